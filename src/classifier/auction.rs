@@ -1,0 +1,57 @@
+//! The performance and credit cycles of αCS: bids, roulette, taxes and the bucket brigade.
+
+use rand::RngExt;
+
+use super::{ClassifierSystem, Message, roulette};
+
+/// The share of its strength that a rule bids, and pays if it wins.
+const BID: f32 = 0.2;
+/// The share of a winning bid that passes to the winner before. It is small because a stage
+/// depends little on the one before it.
+const BRIGADE: f32 = 0.1;
+/// What a losing bidder pays. It starves any rule that earns much less than its rivals.
+const BID_TAX: f32 = 0.03;
+/// What every rule pays at every auction, so that rules which never match die out.
+const LIFE_TAX: f32 = 0.0001;
+/// No rule gets so weak that it could not bid again.
+const FLOOR: f32 = 1e-4;
+/// One auction in this many breeds a new rule.
+const BREEDING: u32 = 5;
+
+impl ClassifierSystem {
+    /// Lets the matching rules bid, and returns the winner's action.
+    pub fn auction(&mut self, message: Message) -> usize {
+        if self.matching(message).next().is_none() {
+            self.cover(message);
+        }
+        self.discover(message, BREEDING, |rule| rule.strength);
+        let spin = self.random.random();
+        let bids = self.matching(message).map(|(index, rule)| (index, BID * rule.strength));
+        let Some(winner) = roulette(bids, spin) else { return 0 };
+        let bid = BID * self.rules[winner].strength;
+        for (index, rule) in self.rules.iter_mut().enumerate() {
+            let loses = index != winner && rule.condition.matches(message);
+            rule.strength = (rule.strength * (1.0 - LIFE_TAX - if loses { BID_TAX } else { 0.0 })).max(FLOOR);
+        }
+        self.rules[winner].strength -= bid;
+        if let Some(before) = self.winner.replace(winner) {
+            self.rules[before].strength += BRIGADE * bid;
+        }
+        self.rules[winner].action.into()
+    }
+
+    /// Pays the last winner a reward from −1 to 1. `None` returns its bid: neither credit nor blame.
+    pub fn reward(&mut self, reward: Option<f32>) {
+        let Some(rule) = self.winner.map(|index| &mut self.rules[index]) else { return };
+        match reward.filter(|reward| reward.is_finite()) {
+            Some(reward) => {
+                rule.strength = (rule.strength + BID * (1.0 - BRIGADE) * reward.clamp(-1.0, 1.0)).max(FLOOR);
+                rule.experience = rule.experience.saturating_add(1);
+            }
+            None => {
+                rule.strength /= 1.0 - BID;
+                self.winner = None;
+            }
+        }
+    }
+}

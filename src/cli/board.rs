@@ -1,0 +1,71 @@
+//! The live table of `demo` and `watch`.
+
+use std::fmt::Write;
+
+use super::show::{self, row};
+use crate::{
+    daemon::Daemon,
+    http::{Sighting, Status},
+};
+
+/// Entities in a table, which then fits a small terminal.
+const MAX_ROWS: usize = 15;
+
+pub fn draw(daemon: &Daemon) -> String {
+    let (status, entities) = (daemon.observer().status(), daemon.observer().entities(MAX_ROWS));
+    let Status { network, uptime, pdus_sent, pdus_received, .. } = &status;
+    let mut text = format!("{network}, {uptime:.0} s: {pdus_sent} PDUs sent, {pdus_received} received\n");
+    text.extend(daemon.page().map(|page| format!("Live page: http://{page}/\n")));
+    let owned: Vec<Vec<String>> = entities.iter().filter_map(owned_row).collect();
+    let heard: Vec<Vec<String>> = entities.iter().filter_map(heard_row).collect();
+    let tables = [
+        ("entity|marking|model|>error, m|>PDUs|>best fixed|>best linear", owned),
+        ("entity|marking|force|>latitude|>longitude|>height, m|>m/s|model|>PDUs|>age, s|sender", heard),
+    ];
+    for (headings, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+        let _ = writeln!(text, "\n{}", show::table(headings, rows));
+    }
+    let hidden = status.ghosts.max(status.owned).saturating_sub(MAX_ROWS);
+    text.extend((hidden > 0).then(|| format!("and {hidden} more, on the page\n")));
+    text.extend(entities.is_empty().then_some("\nNo entities.\n"));
+    text.extend(
+        status
+            .saving
+            .map(|saving| format!("\nThe best fixed algorithm would have sent {saving:.2} times as many PDUs.\n")),
+    );
+    text.extend(status.findings.iter().take(MAX_ROWS).map(|finding| format!("\n{finding}\n")));
+    text
+}
+
+fn owned_row(sighting: &Sighting) -> Option<Vec<String>> {
+    let (owned, state) = (sighting.owned?, &sighting.state);
+    let [fixed, linear] =
+        [owned.best_fixed, owned.best_linear].map(|count| count.map_or("-".into(), |count| count.to_string()));
+    Some(row![
+        "{}" = state.id,
+        "{}" = state.marking,
+        "{:15}" = sighting.model(),
+        "{:.2}" = owned.error,
+        "{}" = sighting.pdus,
+        "{fixed}",
+        "{linear}"
+    ])
+}
+
+fn heard_row(sighting: &Sighting) -> Option<Vec<String>> {
+    let (sender, view) = (sighting.sender?, sighting.view());
+    let exercise = if view.exercise == 1 { String::new() } else { format!(" in {}", view.exercise) };
+    Some(row![
+        "{}{exercise}" = sighting.state.id,
+        "{}" = view.marking,
+        "{}" = view.force,
+        "{:.5}" = view.lat,
+        "{:.5}" = view.lon,
+        "{:.0}" = view.alt,
+        "{:.1}" = sighting.velocity.length(),
+        "{}" = sighting.model(),
+        "{}" = sighting.pdus,
+        "{}" = if view.stale { "stale".into() } else { format!("{:.1}", sighting.age) },
+        "{sender}",
+    ])
+}

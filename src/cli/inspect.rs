@@ -1,0 +1,104 @@
+//! `inspect`: what is in a capture, and what is wrong with it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::show::{self, row};
+use crate::{
+    capture::{EntitySummary, Reader, Summary},
+    filter::{self, Filter},
+    wire::EntityId,
+};
+
+/// Rows of one table. JSON has them all.
+const MAX_ROWS: usize = 50;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A capture, or the files of a rotated set
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filter: filter::Settings,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let summary = Summary::of(&mut Reader::open(&self.files)?, &mut Filter::new(self.filter))?;
+        if self.json { show::json(&summary) } else { print(&summary) }
+    }
+}
+
+fn print(summary: &Summary) -> Result<()> {
+    let Summary { pdus, datagrams, bytes, duration, rate, malformed, quirks, .. } = summary;
+    match &summary.start {
+        Some(start) => show::text(format_args!(
+            "{pdus} PDUs in {datagrams} datagrams, {bytes} bytes, over {duration:.1} s from {start}: {rate:.1} a second"
+        ))?,
+        None => show::text("No DIS traffic.")?,
+    }
+    if malformed + quirks > 0 {
+        show::text(format_args!("{malformed} could not be read, and {quirks} had a length field of 0"))?;
+    }
+    let counts = [
+        ("PDU type", &summary.pdu_types),
+        ("version", &summary.versions),
+        ("exercise", &summary.exercises),
+        ("sender", &summary.senders),
+        ("algorithm", &summary.algorithms),
+        ("model", &summary.models),
+    ];
+    for (heading, counts) in counts {
+        section(&format!("{heading}|>PDUs"), counts, |(name, count)| row!["{name}", "{count}"])?;
+    }
+    section(
+        "exercise|entity|marking|type|force|sender|>PDUs|>first, s|>last, s|>a second",
+        &summary.entities,
+        |entity| {
+            let EntitySummary {
+                exercise,
+                entity: [site, application, number],
+                marking,
+                entity_type,
+                force,
+                sender,
+                pdus,
+                first,
+                last,
+                rate,
+            } = entity;
+            row![
+                "{exercise}",
+                "{}" = EntityId::new(*site, *application, *number),
+                "{marking}",
+                "{entity_type}",
+                "{force}",
+                "{sender}",
+                "{pdus}",
+                "{first:.1}",
+                "{last:.1}",
+                "{rate:.2}"
+            ]
+        },
+    )?;
+    show::text(if summary.findings.is_empty() && summary.damage.is_empty() { "\nNo findings." } else { "\nFindings" })?;
+    summary
+        .findings
+        .iter()
+        .try_for_each(|finding| show::text(format_args!("- {finding} ({} times)", finding.count)))?;
+    summary.damage.iter().try_for_each(|note| show::text(format_args!("- {}", show::safe_lines(note))))
+}
+
+fn section<T>(headings: &str, items: &[T], row: impl Fn(&T) -> Vec<String>) -> Result<()> {
+    if !items.is_empty() {
+        show::text(format_args!("\n{}", show::table(headings, items.iter().take(MAX_ROWS).map(row))))?;
+    }
+    if items.len() > MAX_ROWS {
+        show::text(format_args!("and {} more, which --json lists", items.len() - MAX_ROWS))?;
+    }
+    Ok(())
+}

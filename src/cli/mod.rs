@@ -1,0 +1,163 @@
+//! The commands.
+
+mod board;
+mod convert;
+mod eval;
+mod input;
+mod inspect;
+mod learn;
+mod live;
+mod replay;
+mod show;
+
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use tracing::Level;
+
+use crate::{config::ConfigError, net::OpenError, text::keywords};
+
+const EXAMPLES: &str = "\
+Examples:
+  reckond demo                               See it work, on this host alone
+  reckond watch --interface eth0             Who is on this network?
+  reckond run config/jsbsim.toml             Put a simulator on DIS
+  reckond record day1.pcapng --interface eth0
+  reckond replay day1.pcapng --speed 4 --from 10m
+  reckond eval flight.csv                    What would reckond save on this motion?
+
+Exit status: 0 done; 1 failed; 2 bad flags or config; 3 a socket cannot be opened;
+4 a recording lost datagrams.";
+
+/// A DIS (IEEE 1278.1) Entity State daemon that learns to send fewer updates
+#[derive(Debug, Parser)]
+#[command(name = "reckond", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// The form of the log, which goes to standard error
+    #[arg(long, global = true, default_value = "text", value_name = "text|json", help_heading = "Log")]
+    log_format: LogFormat,
+    /// Log only warnings and errors
+    #[arg(short, long, global = true, help_heading = "Log")]
+    quiet: bool,
+}
+
+keywords! {
+    /// The form of the log.
+    LogFormat {
+        /// For people.
+        Text = "text",
+        /// An object a line.
+        Json = "json",
+    }
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Run an owner and a receiver over loopback multicast, with built-in entities
+    Demo(live::Demo),
+    /// Run the daemon
+    Run(live::Run),
+    /// Check a config, and the files that it names, without starting
+    Check {
+        /// The TOML file
+        config: PathBuf,
+    },
+    /// Show who is on a network
+    #[command(after_help = "Example:\n  reckond watch --interface eth0 --address 255.255.255.255:3000")]
+    Watch(live::Watch),
+    /// Record every datagram on a network to a capture
+    #[command(after_help = "Example:\n  reckond record day1.pcapng --interface eth0 --rotate-size 500MB")]
+    Record(live::Record),
+    /// Send a capture again, re-stamped so that ghosts stay right
+    #[command(
+        after_help = "Example:\n  reckond replay day1.pcapng --interface eth0 --from 10m --to 12m --speed 0.25 --loop"
+    )]
+    Replay(replay::Args),
+    /// Say what is in a capture, and what is wrong with it
+    Inspect(inspect::Args),
+    /// Turn a track into PDUs, or a capture into .jsonl, .csv, .acmi or another capture
+    #[command(
+        after_help = "Examples:\n  reckond convert flight.csv flight.pcap\n  reckond convert day1.pcapng day1.acmi --force friendly\n  reckond convert day1.pcapng thin.pcapng --thin"
+    )]
+    Convert(convert::Args),
+    /// Compare every strategy on your own motion
+    #[command(
+        after_help = "Examples:\n  reckond eval aircraft vehicle\n  reckond eval flights/*.csv --sweep 0.5,1,2 --plots plots --latency 50ms --loss 2%"
+    )]
+    Eval(eval::Args),
+    /// Learn a rule base from tracks
+    #[command(after_help = "Example:\n  reckond train flights/*.csv --out jets.toml")]
+    Train(learn::Train),
+    /// Print a rule base in plain words
+    Rules {
+        /// The TOML file
+        rules: PathBuf,
+    },
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page, or write one for each command into a folder
+    Man {
+        /// Such as /usr/local/share/man/man1
+        folder: Option<PathBuf>,
+    },
+}
+
+/// A recording that is not whole.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} datagrams are missing from the recording")]
+struct Lost(u64);
+
+/// Runs the command line.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    let log = log.with_max_level(if cli.quiet { Level::WARN } else { Level::INFO });
+    match cli.log_format {
+        LogFormat::Text => log.with_ansi(io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).init(),
+    }
+    let Err(error) = run(cli.command) else { return ExitCode::SUCCESS };
+    // The reader has had enough, as `head` does.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    match cli.log_format {
+        LogFormat::Text => eprintln!("error: {}", show::safe_lines(&format!("{error:#}"))),
+        LogFormat::Json => tracing::error!("{error:#}"),
+    }
+    let codes = [(error.is::<ConfigError>(), 2), (error.is::<OpenError>(), 3), (error.is::<Lost>(), 4)];
+    ExitCode::from(codes.into_iter().find(|(fits, _)| *fits).map_or(1, |(_, code)| code))
+}
+
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Demo(args) => args.run(),
+        Command::Run(args) => args.run(),
+        Command::Check { config } => live::check(&config),
+        Command::Watch(args) => args.run(),
+        Command::Record(args) => args.run(),
+        Command::Replay(args) => args.run(),
+        Command::Inspect(args) => args.run(),
+        Command::Convert(args) => args.run(),
+        Command::Eval(args) => args.run(),
+        Command::Train(args) => args.run(),
+        Command::Rules { rules } => learn::print(&rules),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "reckond", &mut script);
+            show::text(String::from_utf8_lossy(&script))
+        }
+        Command::Man { folder: Some(folder) } => Ok(clap_mangen::generate_to(Cli::command(), folder)?),
+        Command::Man { folder: None } => Ok(clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?),
+    }
+}

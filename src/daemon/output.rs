@@ -1,0 +1,133 @@
+//! The tasks that write smoothed ghosts at a set rate.
+
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+
+use foldhash::HashSet;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::TcpStream,
+    sync::watch,
+    time::{MissedTickBehavior, timeout},
+};
+
+use super::{clients, shared::Shared};
+use crate::{
+    config::{Output, OutputFormat},
+    format::{View, acmi},
+    http::Sighting,
+    motion::Time,
+    net::{Batch, Outlet, Sender},
+    receiver::Key,
+};
+
+/// A client that cannot take a frame in this time is dropped.
+const PATIENCE: Duration = Duration::from_secs(3);
+const TACVIEW_GREETING: &[u8] = b"XtraLib.Stream.0\nTacview.RealTimeTelemetry.0\nreckond\n\0";
+
+/// The ghosts at one instant. A client that is busy skips to the newest.
+type Frame = Arc<(Time, Vec<View>)>;
+
+pub(super) async fn run(
+    shared: Arc<Shared>,
+    output: Output,
+    udp: Option<Outlet>,
+    tcp: Option<std::net::TcpListener>,
+) -> io::Result<()> {
+    let frames = watch::Sender::new(Frame::default());
+    let datagrams = async {
+        let Some(outlet) = udp else { return Ok(()) };
+        send_datagrams(&shared, Sender::new(outlet)?, frames.subscribe()).await
+    };
+    let streams = async {
+        let Some(listener) = tcp else { return Ok(()) };
+        clients::accept(&shared, listener, |stream, _: SocketAddr| {
+            write_stream(stream, output.format, frames.subscribe())
+        })
+        .await
+    };
+    tokio::try_join!(take_frames(&shared, output, &frames), datagrams, streams).map(drop)
+}
+
+async fn take_frames(shared: &Shared, output: Output, frames: &watch::Sender<Frame>) -> io::Result<()> {
+    let mut ticks = tokio::time::interval(output.rate.period());
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    loop {
+        ticks.tick().await;
+        if frames.receiver_count() > 0 {
+            let own = if output.own { shared.own(usize::MAX) } else { Vec::new() };
+            frames.send_replace(
+                (shared.clock.now(), own.iter().chain(&shared.heard(usize::MAX)).map(Sighting::view).collect()).into(),
+            );
+        }
+        // Under overload the next tick is always due, and the clients must still get their turn.
+        tokio::task::yield_now().await;
+    }
+}
+
+async fn next(frames: &mut watch::Receiver<Frame>) -> io::Result<Frame> {
+    frames.changed().await.map_err(io::Error::other)?;
+    Ok(frames.borrow_and_update().clone())
+}
+
+fn write_line(view: &View, out: &mut Vec<u8>) {
+    serde_json::to_writer(&mut *out, view).expect("a view is plain data");
+    out.push(b'\n');
+}
+
+async fn send_datagrams(shared: &Shared, mut sender: Sender, mut frames: watch::Receiver<Frame>) -> io::Result<()> {
+    let mut batch = Batch::default();
+    loop {
+        next(&mut frames).await?.1.iter().for_each(|view| batch.push_with((), |out| write_line(view, out)));
+        if let Err((error, count)) = sender.send(&mut batch).await {
+            shared.counts.mishaps.report(shared.clock.now(), count, format_args!("cannot send an output: {error}"));
+        }
+    }
+}
+
+async fn write_stream(
+    mut stream: TcpStream,
+    format: OutputFormat,
+    mut frames: watch::Receiver<Frame>,
+) -> io::Result<()> {
+    if format == OutputFormat::Tacview {
+        timeout(PATIENCE, greet(&mut stream)).await??;
+    }
+    let (mut text, mut tacview) = (Vec::new(), None);
+    let (mut input, mut output) = stream.split();
+    // Reading is the only way to see a client leave while there are no ghosts to write.
+    let mut listening = true;
+    loop {
+        let mut ignored = [0; 256];
+        let frame = tokio::select! {
+            frame = next(&mut frames) => frame?,
+            read = input.read(&mut ignored), if listening => {
+                listening = read? > 0;
+                continue;
+            }
+        };
+        let (now, views) = &*frame;
+        text.clear();
+        if format == OutputFormat::Json {
+            views.iter().for_each(|view| write_line(view, &mut text));
+        } else {
+            let writer = match &mut tacview {
+                Some(writer) => writer,
+                None => tacview.insert(acmi::Writer::new(*now, &mut text)?),
+            };
+            views.iter().try_for_each(|view| writer.write(view, &mut text))?;
+            let living: HashSet<Key> = views.iter().map(View::key).collect();
+            writer.retain(*now, |key| living.contains(&key), &mut text)?;
+        }
+        // A client that has closed only its own half still reads; an empty line finds out which.
+        if text.is_empty() && !listening {
+            text.push(b'\n');
+        }
+        timeout(PATIENCE, output.write_all(&text)).await??;
+    }
+}
+
+/// Each side sends a greeting that ends in a zero byte. Any user name and password will do.
+async fn greet(stream: &mut TcpStream) -> io::Result<()> {
+    stream.write_all(TACVIEW_GREETING).await?;
+    BufReader::new(stream.take(1024)).read_until(0, &mut Vec::new()).await.map(drop)
+}

@@ -1,0 +1,36 @@
+use super::Track;
+use crate::motion::{Pose, Time};
+
+/// Heller's linear smoothing: X = X₀ + (X_f − X₀)·i/p, with both tracks extrapolated to now.
+#[derive(Debug, Clone, Copy)]
+pub struct Blend {
+    from: Track,
+    start: Time,
+    /// p, in seconds.
+    period: f64,
+}
+
+impl Blend {
+    /// Leaves the track `from` at `start`, and joins the new one `period` seconds later.
+    pub fn new(from: Track, start: Time, period: f64) -> Self {
+        Self { from, start, period }
+    }
+
+    /// Whether the old track still counts at `time`.
+    pub fn is_active(&self, time: Time) -> bool {
+        self.period > 0.0 && time.since(self.start) < self.period
+    }
+
+    /// The pose to show at `time`, on the way to the track `to`.
+    pub fn pose(&self, to: &Track, time: Time) -> Pose {
+        let new = to.pose(time);
+        if !self.is_active(time) {
+            return new;
+        }
+        let (old, share) = (self.from.pose(time), (time.since(self.start) / self.period).max(0.0));
+        Pose {
+            position: old.position.lerp(new.position, share),
+            orientation: old.orientation.slerp(new.orientation, share).normalize(),
+        }
+    }
+}

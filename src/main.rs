@@ -1,0 +1,5 @@
+//! The `reckond` command.
+
+fn main() -> std::process::ExitCode {
+    reckond::cli::main()
+}
