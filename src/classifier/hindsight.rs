@@ -9,16 +9,19 @@ const BREEDING: u32 = 8;
 /// Every action starts level, with the weight of this many payoffs. Thin evidence moves little.
 const PRIOR: (f32, f32) = (0.5, 20.0);
 
+/// The lead that another action needs over the first. The best of many noisy means flatters.
+const LEAD: f32 = 0.005;
+
 impl ClassifierSystem {
-    /// The action whose matching rules promise most. Ties go to the first.
+    /// The action whose matching rules promise most. The first is the one to beat.
     pub fn best(&self, message: Message) -> usize {
         let promise = |action: usize| {
             let rules = self.matching(message).filter(|(_, rule)| usize::from(rule.action) == action);
             let (sum, weight) = rules.fold((PRIOR.0 * PRIOR.1, PRIOR.1), |(sum, total), (_, rule)| {
-                let weight = rule.experience.min(crate::predict::forecast::knob("MEMORY", 50.0) as u32) as f32;
+                let weight = rule.experience.min(MEMORY) as f32;
                 (sum + weight * rule.strength, total + weight)
             });
-            sum / weight - if action > 0 { crate::predict::forecast::knob("MARGIN", 0.005) } else { 0.0 }
+            sum / weight - if action > 0 { LEAD } else { 0.0 }
         };
         let promises = (0..self.shape.actions).map(|action| (action, promise(action)));
         promises.reduce(|best, next| if next.1 > best.1 { next } else { best }).map_or(0, |(action, _)| action)
@@ -32,13 +35,10 @@ impl ClassifierSystem {
                 continue;
             };
             rule.experience = rule.experience.saturating_add(1);
-            rule.strength += (payoff - rule.strength)
-                / rule.experience.min(crate::predict::forecast::knob("MEMORY", 50.0) as u32) as f32;
+            rule.strength += (payoff - rule.strength) / rule.experience.min(MEMORY) as f32;
         }
         // A default is never replaced: it keeps its action in the running when the motion changes.
-        self.discover(message, crate::predict::forecast::knob("BREED", 8.0) as u32, |rule| {
-            if rule.condition.is_general() { f32::MAX } else { rule.strength }
-        });
+        self.discover(message, BREEDING, |rule| if rule.condition.is_general() { f32::MAX } else { rule.strength });
     }
 
     /// Gives every action a rule that always matches.

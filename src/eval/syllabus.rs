@@ -11,7 +11,6 @@ use crate::{
     format::Trajectory,
     motion::{Degrees, Geodetic, LocalFrame, Metres, OrOff, Sample},
     owner,
-    predict::forecast::knob,
     source::{BuiltIn, Handling, Motion, Plan},
 };
 
@@ -51,7 +50,7 @@ pub(super) fn course(seed: u64) -> (Trajectory, owner::Settings) {
         Boat, Boat, Mixed,
     ]);
     let mut plan = Plan { size: dice.scale(1.0..30.0), ..Plan::new(motion, seed) };
-    let scripted = dice.chance(knob("SCRIPT", 0.12) as f64);
+    let scripted = dice.chance(0.12);
     plan.handling = plan
         .handling
         .map(|usual| vary(*usual, &mut dice))
@@ -62,7 +61,7 @@ pub(super) fn course(seed: u64) -> (Trajectory, owner::Settings) {
     // Slow sources come with wide thresholds, or every sample would be an update.
     let usual = plan.handling.map_or(0.5, |handling| (handling.speed / 30.0).sqrt().min(1.0));
     let threshold = usual * dice.scale(0.3..4.0) * (1.0 + 3.0 / rate);
-    if !scripted && dice.chance(knob("ROUGH", 0.45) as f64) {
+    if !scripted && dice.chance(0.45) {
         roughen(&mut track, origin.vector_to_ecef(DVec3::Z), threshold, rate, &mut dice);
     }
     degrade(&mut track, origin, threshold, rate, &mut dice);
@@ -134,10 +133,10 @@ fn roughen(track: &mut Trajectory, up: DVec3, threshold: f64, rate: f64, dice: &
         Wander::new(size * dice.maybe(chance, 0.1..1.0), dice.scale(seconds), rate)
     };
     let pace = (rate / 4.0).min(1.0);
-    let mut velocity = wander(knob("WV", 1.5) as f64 * threshold * pace, 0.5, 0.3..20.0);
-    let mut acceleration = wander(knob("WA", 3.0) as f64 * threshold * pace * pace, 0.5, 0.2..3.0);
-    let mut spin = wander(knob("WS", 0.3) as f64 * pace, 0.4, 0.05..0.6);
-    let mut torque = wander(knob("WT", 1.0) as f64 * pace * pace, 0.4, 0.05..0.5);
+    let mut velocity = wander(1.5 * threshold * pace, 0.5, 0.3..20.0);
+    let mut acceleration = wander(3.0 * threshold * pace * pace, 0.5, 0.2..3.0);
+    let mut spin = wander(0.3 * pace, 0.4, 0.05..0.6);
+    let mut torque = wander(1.0 * pace * pace, 0.4, 0.05..0.5);
     let mut mood = Wander::new(dice.scale(0.2..1.0), dice.scale(1.0..10.0), rate);
     let [mut offset, mut surge, mut turn, mut swing] = [DVec3::ZERO; 4];
     let (dt, relax) = (1.0 / rate, 1.0 - (-1.0 / (rate * dice.scale(0.5..10.0))).exp());

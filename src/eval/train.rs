@@ -12,13 +12,13 @@ use crate::{
     owner,
     predict::{
         Adaptive, Bidder, Design, Knowledge, Objective, Predictor, RuleBase, Strategies, Strategy,
-        forecast::{Lesson, Network, Trainer, knob},
+        forecast::{Lesson, Network, Trainer},
     },
     wire::EntityType,
 };
 
 /// Lessons in one step of the trainer.
-const BATCH: usize = 64;
+const BATCH: usize = 128;
 /// Samples in a stretch of track that is run as one course.
 const STRETCH: usize = 6000;
 
@@ -32,24 +32,16 @@ pub fn train(
     let chosen = strategies.settings();
     chosen.strategy.design()?;
     let mut base = strategies.learned().clone();
-    let start = strategies.knowledge(EntityType::default());
     if chosen.strategy == Strategy::Adaptive {
-        let trainer = Trainer::new(start.network.as_deref().cloned().unwrap_or_default());
-        let course = |seed: u64| {
-            let mut random = Pcg32::seed_from_u64(seed ^ chosen.seed.rotate_left(32));
-            // Other thresholds put the updates at other instants, so a little motion goes far.
-            let spread = knob("SPREAD", 0.5) as f64;
-            (
-                stretch(tracks, &mut random),
-                owner::Settings {
-                    position_threshold: settings.scaled(random.random_range(-spread..spread).exp()).position_threshold,
-                    ..settings.scaled(random.random_range(-spread..spread).exp())
-                },
-                chosen.objective,
-            )
+        let start = strategies.knowledge(EntityType::default()).network.unwrap_or_default();
+        let course = |number: u64| {
+            let (track, settings) = drill(tracks, settings, number ^ chosen.seed.rotate_left(32));
+            (track, settings, chosen.objective)
         };
-        let schedule = Schedule { rounds: knob("TROUNDS", 20.0) as u64, courses: 24, rate: knob("TRATE", 1e-3) };
-        base.network = Some(schedule.run(trainer, course, chosen.lookahead.0, &|done| progress(0.9 * done)));
+        let schedule = Schedule { rounds: 40, courses: 32, rate: 2e-3 };
+        base.network = Some(
+            schedule.run(Trainer::new((*start).clone()), course, chosen.lookahead.0, &|done| progress(0.9 * done)),
+        );
     }
     let types: BTreeSet<EntityType> = tracks.iter().map(|track| track.description.entity_type).collect();
     let sets = types.into_iter().filter(|&entity_type| entity_type != EntityType::default()).map(Some).chain([None]);
@@ -81,7 +73,7 @@ pub fn train_built_in(seed: u64, progress: Progress<'_>) -> RuleBase {
         let (track, settings) = syllabus::course(number ^ seed.rotate_left(32));
         (track, settings, if number.is_multiple_of(4) { Objective::Deviation } else { Objective::Updates })
     };
-    let schedule = Schedule { rounds: knob("ROUNDS", 200.0) as u64, courses: 160, rate: knob("RATE", 1e-3) };
+    let schedule = Schedule { rounds: 500, courses: 160, rate: 1.5e-3 };
     let network = schedule.run(Trainer::fresh(seed), course, Duration::ZERO, progress);
     RuleBase { network: Some(network), ..RuleBase::empty(Strategy::Adaptive) }
 }
@@ -90,6 +82,17 @@ fn practise<P: Predictor>(predictor: P, track: &Trajectory, settings: &owner::Se
     let mut owner = owner_of(track, settings, predictor);
     drive(&mut owner, track, lookahead, |_, _, _| ());
     owner.into_predictor()
+}
+
+/// One course of training on the user's tracks. Other thresholds put the updates at other instants,
+/// and some built-in motion is mixed in, so that a few tracks are not learned by heart.
+fn drill(tracks: &[Trajectory], settings: &owner::Settings, seed: u64) -> (Trajectory, owner::Settings) {
+    let mut random = Pcg32::seed_from_u64(seed);
+    if random.random_bool(0.2) {
+        return syllabus::course(random.random());
+    }
+    let [position, orientation] = [(); 2].map(|()| settings.scaled(random.random_range(-1.2..1.2f64).exp()));
+    (stretch(tracks, &mut random), owner::Settings { position_threshold: position.position_threshold, ..orientation })
 }
 
 /// A stretch of the tracks, with every sample as likely to be in it.
@@ -144,9 +147,7 @@ impl Schedule {
             let rate = self.rate * (1.0 - round as f32 / (self.rounds + 1) as f32);
             // The next round's lessons are gathered while this round's are learned.
             let courses = if round < self.rounds { self.courses } else { 0 };
-            let learn = || {
-                order.chunks(knob("BATCH", 64.0) as usize).for_each(|batch| trainer.step(batch.iter().copied(), rate))
-            };
+            let learn = || order.chunks(BATCH).for_each(|batch| trainer.step(batch.iter().copied(), rate));
             lessons = rayon::join(learn, || (0..courses).into_par_iter().flat_map_iter(gather).collect()).1;
             progress(round as f64 / self.rounds as f64);
         }

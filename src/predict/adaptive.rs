@@ -7,7 +7,7 @@ use glam::DVec3;
 
 use super::{
     Choice, Design, History, Knowledge, Model, Moment, Objective, Path, Plain, Predictor, Situation, Spin,
-    forecast::{Correction, Cues, Forecaster, Frame, Future, Lesson, knob},
+    forecast::{Correction, Cues, Forecaster, Frame, Future, Lesson},
     lookahead,
     past::Past,
     sensors,
@@ -27,7 +27,12 @@ const TRAIL_DENSITY: f64 = 6.0;
 /// Updates that can await their hindsight at once.
 const MAX_PENDING: usize = 4;
 /// How far fitted rates may lie from the source's, in thresholds a second (or a second squared).
-const BOUND: Rates = Rates { velocity: DVec3::splat(10.0), acceleration: DVec3::splat(40.0), spin: DVec3::splat(20.0) };
+const VELOCITY_BOUND: f64 = 10.0;
+const ACCELERATION_BOUND: f64 = 40.0;
+const SPIN_BOUND: f64 = 20.0;
+/// What time spent one threshold off costs, against time without an update, when the objective is
+/// deviation. A fixed algorithm trades error for PDUs at about this rate.
+const THRIFT: f32 = 1.1;
 
 pub(super) const LOOKAHEAD: ModelId = ModelId(3001);
 
@@ -117,9 +122,8 @@ impl Adaptive {
                 known.network.clone().unwrap_or_default(),
                 known.habits.clone().unwrap_or_default(),
             )),
-            // A fixed algorithm's mean error goes about as 1 / PDUs². At this weight, error and
-            // PDUs trade at the same rate.
-            thrift: if objective == Objective::Deviation { knob("THRIFT", 1.2) } else { 0.0 },
+
+            thrift: if objective == Objective::Deviation { THRIFT } else { 0.0 },
             true_rates: false,
             lessons: None,
         }
@@ -210,7 +214,7 @@ impl Predictor for Adaptive {
         };
         let offers: ArrayVec<Rates, MAX_MODELS> = models.iter().map(|model| offer(model.rates(&situation))).collect();
         let message = self.design.sense(&situation);
-        let best = if knob("ONLY", 0.0) > 0.0 { 0 } else { self.system.best(message) };
+        let best = self.system.best(message);
         let mut choice = (models[best].id(), offers[best]);
         if self.true_rates {
             choice.0 = Plain {
@@ -219,7 +223,7 @@ impl Predictor for Adaptive {
             }
             .id();
         } else if !moment.ahead.is_empty() {
-            let fitted = lookahead::fit(moment, &choice.1, knob("EXT", 1.0) as f64 * situation.typical);
+            let fitted = lookahead::fit(moment, &choice.1, situation.typical);
             choice = (LOOKAHEAD, bounded(fitted.unwrap_or(choice.1), moment.now, moment));
         }
         let offers = offers.iter().map(|rates| frame.correction(rates)).collect();
@@ -241,17 +245,16 @@ fn truthful(offer: Rates, truth: &Rates) -> Rates {
     Rates { acceleration: if offer.acceleration == DVec3::ZERO { DVec3::ZERO } else { truth.acceleration }, ..*truth }
 }
 
-/// Keeps each rate within [`BOUND`] of the source's, where the source gives one.
+/// Keeps each rate within its bound of the source's, where the source gives one.
 fn bounded(rates: Rates, source: &Sample, moment: &Moment<'_>) -> Rates {
     let near = |rate: DVec3, truth: Option<DVec3>, bound: f64| match truth {
         Some(truth) if rate.distance(truth) > bound => truth + (rate - truth).clamp_length_max(bound),
         _ => rate,
     };
-    let (metres, radians) =
-        (moment.thresholds.position * knob("BOUND", 1.0) as f64, moment.thresholds.orientation_scale());
+    let (metres, radians) = (moment.thresholds.position, moment.thresholds.orientation_scale());
     Rates {
-        velocity: near(rates.velocity, source.velocity, BOUND.velocity.x * metres),
-        acceleration: near(rates.acceleration, source.acceleration, BOUND.acceleration.x * metres),
-        spin: near(rates.spin, source.spin, BOUND.spin.x * radians),
+        velocity: near(rates.velocity, source.velocity, VELOCITY_BOUND * metres),
+        acceleration: near(rates.acceleration, source.acceleration, ACCELERATION_BOUND * metres),
+        spin: near(rates.spin, source.spin, SPIN_BOUND * radians),
     }
 }

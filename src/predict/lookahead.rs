@@ -6,10 +6,12 @@ use super::{Moment, forecast::Unwinder, plain::Fit};
 use crate::motion::{Rates, Sample};
 
 /// The share of a threshold that a fit may use. The rest is for rounding to 32 bits.
-const MARGIN: f64 = 0.998;
+const MARGIN: f64 = 0.999;
+/// The share that it may use against the forecast, which has errors of its own.
+const GUESS_MARGIN: f64 = 0.7;
 /// Lawson's iteration converges slowly, and a fit that is still undecided by now is marginal.
 const ITERATIONS: usize = 40;
-/// Points by which the forecast extends the known future, over about two typical stages.
+/// Points by which the forecast extends the known future, over a typical stage.
 const EXTENSION: u32 = 24;
 
 /// A sample of the future, relative to now.
@@ -56,7 +58,7 @@ fn targets(moment: &Moment<'_>, forecast: &Rates, reach: f64) -> Vec<Target> {
             orientation: front.orientation.map(|q| q * glam::DQuat::from_scaled_axis(forecast.spin * t)),
             ..Sample::at(front.time.shifted(t), front.position + forecast.displacement(t))
         };
-        (guess, super::forecast::knob("SLACK", 0.7) as f64)
+        (guess, GUESS_MARGIN)
     });
     let mut unwinder = Unwinder::new(now.orientation.unwrap_or_default());
     let samples = moment.ahead.iter().map(|sample| (*sample, MARGIN)).chain(guesses);

@@ -27,9 +27,7 @@ impl Past {
         } else if stage.ran_out() {
             self.stages = self.stages.saturating_add(1);
             let seconds = stage.seconds.min(moment.thresholds.heartbeat.as_secs_f64()).max(0.01);
-            self.typical *= (seconds / self.typical).powf(
-                (super::forecast::knob("FOLLOW", FOLLOW as f32) as f64).max(1.0 / (f64::from(self.stages) + 2.0)),
-            );
+            self.typical *= (seconds / self.typical).powf(FOLLOW.max(1.0 / (f64::from(self.stages) + 2.0)));
         }
         let truth = Plain::TRUTH.estimate(now, &self.history);
         self.updates.push(now.time, now.position, &truth);

@@ -22,7 +22,7 @@ const MAX_LOOKAHEAD: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// What `reckond train --built-in` learns from the built-in entities.
 static BUILT_IN: LazyLock<RuleBase> =
-    LazyLock::new(|| RuleBase::parse(include_str!("built_in.toml")).unwrap_or(RuleBase::empty(Strategy::Adaptive)));
+    LazyLock::new(|| RuleBase::parse(include_str!("built_in.toml")).expect("the built-in rules are tested"));
 
 keywords! {
     /// A way to choose models.
@@ -78,7 +78,7 @@ keywords! {
 keywords! {
     /// The rules of an entity whose type has learned nothing yet.
     Start {
-        /// The built-in rules for `adaptive`, and random ones for `paper`.
+        /// Random ones for `paper`. For `adaptive` none, so that it starts with its forecaster.
         Default = "default",
         /// None.
         Empty = "empty",
@@ -269,8 +269,7 @@ impl Strategies {
     /// What an adaptive entity of this type starts from.
     pub fn knowledge(&self, entity_type: EntityType) -> Knowledge {
         let known = self.set(entity_type).cloned().unwrap_or_else(|| match self.settings.start {
-            Start::Default => BUILT_IN.sets.get(&None).cloned().unwrap_or_default(),
-            Start::Empty => Knowledge::default(),
+            Start::Default | Start::Empty => Knowledge::default(),
             Start::Random => {
                 Knowledge::of_rules(ClassifierSystem::random(self.design.shape(32), self.settings.seed).rules())
             }

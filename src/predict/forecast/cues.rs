@@ -102,7 +102,7 @@ impl Cues {
             values[PATH_CUES..].copy_from_slice(&turn_cues(situation.now, &frame, &past).map(|cue| frame.turn(cue)));
         }
         for cue in &mut values {
-            let faded = *cue / (1.0 + cue.length_squared() / super::knob("CUE", CUE_LIMIT).powi(2)).sqrt();
+            let faded = *cue / (1.0 + cue.length_squared() / CUE_LIMIT.powi(2)).sqrt();
             *cue = if faded.is_finite() { faded } else { Vec3::ZERO };
         }
         let context = context(situation, &frame, &past, &values, thrift);

@@ -5,8 +5,15 @@ use std::f64::consts::TAU;
 use arrayvec::ArrayVec;
 use glam::{DQuat, DVec3, Vec3};
 
-use super::{Frame, knob};
+use super::Frame;
 use crate::{motion::rotation_vector, predict::Point};
+
+/// How blurred the threshold is, in thresholds. Learning needs a slope; judging only less luck.
+const LEARNING_SOFTNESS: f32 = 0.25;
+const JUDGING_SOFTNESS: f32 = 0.08;
+/// The pull toward the truth after a breach, and the stages for which it acts. It keeps the ghost
+/// near when a PDU is lost, and guides a forecast that is far off.
+const PULL: (f32, f32) = (0.015, 2.5);
 
 /// A change to the base rates: the path's reach and bulge, and the turn, each over a typical stage.
 ///
@@ -114,14 +121,13 @@ impl Future {
             if worst > 1.5 {
                 break;
             }
-            worth += step.span * survival(worst, 0.08) * (1.0 - self.thrift * path.length());
+            worth += step.span * survival(worst, JUDGING_SOFTNESS) * (1.0 - self.thrift * path.length());
         }
         worth
     }
 
     /// The gradient of a softer [`worth`](Self::worth), with a mild pull toward the whole future.
     pub fn slope(&self, correction: &Correction) -> Correction {
-        let (softness, pull, reach) = (knob("SOFT", 0.18), knob("PULL", 0.015), knob("REACH", 2.5));
         let mut slope = Correction::default();
         // The worst miss so far, and the way to shrink it.
         let (mut worst, mut remedy) = (0.0, Correction::default());
@@ -138,11 +144,10 @@ impl Future {
                 remedy.0 =
                     if off > askew { [toward[0], toward[1], Vec3::ZERO] } else { [Vec3::ZERO, Vec3::ZERO, toward[2]] };
             }
-            let alive = survival(worst, softness);
-            let lengthen = alive * (1.0 - alive) / softness * (1.0 - self.thrift * off.min(1.0));
-            // The pull keeps the ghost near after a lost PDU, and guides a forecast that is far off.
-            let pull =
-                |miss: f32| if step.tau < reach { pull * miss / (1.0 + miss * miss * knob("FAR", 0.25)) } else { 0.0 };
+            let alive = survival(worst, LEARNING_SOFTNESS);
+            let lengthen = alive * (1.0 - alive) / LEARNING_SOFTNESS * (1.0 - self.thrift * off.min(1.0));
+
+            let pull = |miss: f32| if step.tau < PULL.1 { PULL.0 * miss / (1.0 + miss * miss / 4.0) } else { 0.0 };
             let tighten = alive * self.thrift * off / (off + 0.05) + pull(off);
             for (((slope, remedy), toward), weight) in
                 slope.0.iter_mut().zip(remedy.0).zip(toward).zip([tighten, tighten, pull(askew)])

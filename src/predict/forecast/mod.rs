@@ -26,18 +26,12 @@ pub use self::{
 };
 use super::{History, Situation};
 
-pub(crate) fn knob(name: &'static str, default: f32) -> f32 {
-    thread_local!(static SEEN: std::cell::RefCell<Vec<(&'static str, f32)>> = const { std::cell::RefCell::new(Vec::new()) });
-    SEEN.with_borrow_mut(|seen| {
-        if let Some(found) = seen.iter().find(|(n, _)| *n == name) {
-            return found.1;
-        }
-        let value = std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default);
-        seen.push((name, value));
-        value
-    })
-}
-
+/// The share of a forecast's slope that one update takes into the habits.
+const RATE: f32 = 0.015;
+/// Added to the cues' power, so that faint cues do not make large steps.
+const DAMPING: f32 = 12.0;
+/// The share of a habit that each update forgets.
+const FORGETTING: f32 = 0.001;
 /// No habit outweighs this, whatever the entity has been through.
 const HABIT_LIMIT: f32 = 2.0;
 
@@ -95,17 +89,17 @@ impl Forecaster {
     /// One normalised gradient step on the habits. `slope` is that of the forecast's worth.
     pub fn learn(&mut self, cues: &Cues, slope: &Correction) {
         let power = |range: std::ops::Range<usize>| {
-            cues.values[range].iter().fold(Vec3::splat(knob("REG", 12.0)), |sum, cue| sum + cue * cue)
+            cues.values[range].iter().fold(Vec3::splat(DAMPING), |sum, cue| sum + cue * cue)
         };
         let (path, turn) = (power(0..cues::PATH_CUES), power(cues::PATH_CUES..CUES));
-        let rate = knob("ETA", 0.02);
-        let steps = [slope.0[0] * rate / path, slope.0[1] * rate / path, slope.0[2] * rate / turn];
+
+        let steps = [slope.0[0] * RATE / path, slope.0[1] * RATE / path, slope.0[2] * RATE / turn];
         if !steps.iter().all(|step| step.is_finite()) {
             return;
         }
-        let keep = 1.0 - knob("DECAY", 0.001);
+
         for ((output, cue), gain) in cues::wiring().zip(&mut self.habits.0) {
-            let learned = *gain * keep + steps[output] * cues.values[cue];
+            let learned = *gain * (1.0 - FORGETTING) + steps[output] * cues.values[cue];
             *gain = learned.clamp(Vec3::splat(-HABIT_LIMIT), Vec3::splat(HABIT_LIMIT));
         }
     }

@@ -4,7 +4,12 @@ use glam::Vec4;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
-use super::{Cues, Future, Network, cues::Levels, knob};
+use super::{Cues, Future, Network, cues::Levels};
+
+/// The most that one lesson counts, so that a wild stage cannot outvote the rest.
+const MAX_SLOPE: f32 = 4.0;
+/// How hard weights are drawn toward zero.
+const DECAY: f32 = 0.01;
 
 /// One update: what the forecaster saw, and what happened next.
 #[derive(Debug, Clone)]
@@ -45,15 +50,15 @@ impl Trainer {
         let mut gradient = Network::default();
         for Lesson { cues, levels, future } in lessons {
             let mut slope = future.slope(&self.network.correct(cues, levels));
-            // One wild stage must not outvote the rest.
-            slope.0 = slope.0.map(|slope| slope.clamp_length_max(knob("CLIP", 4.0)));
+
+            slope.0 = slope.0.map(|slope| slope.clamp_length_max(MAX_SLOPE));
             if slope.0.iter().all(|slope| slope.is_finite()) {
                 self.network.backpropagate(cues, levels, &slope, &mut gradient);
             }
         }
         self.steps = self.steps.saturating_add(1);
         let unbias = (1.0 - 0.999f32.powi(self.steps)).sqrt() / (1.0 - 0.9f32.powi(self.steps));
-        let keep = 1.0 - rate * knob("WD", 0.05);
+        let keep = 1.0 - rate * DECAY;
         let [means, squares] = &mut self.moments;
         let moments = means.weights().iter_mut().zip(squares.weights());
         for ((weight, slope), (mean, square)) in self.network.weights().iter_mut().zip(gradient.weights()).zip(moments)

@@ -1,0 +1,98 @@
+//! Each parser, and what takes its output, fed any bytes. The test suite calls these too.
+
+use std::{io, net::SocketAddr, path::Path};
+
+use reckond::{
+    capture::{Export, Reader, Summary},
+    config::Config,
+    filter::Filter,
+    format::{self, World},
+    gateway::Gateway,
+    motion::{Geodetic, Time},
+    predict::{RuleBase, Strategies},
+    receiver::Receiver,
+    wire,
+};
+
+/// As one datagram, and then as several in time, to a filter, a receiver and a gateway.
+pub fn datagrams(bytes: &[u8]) {
+    assert_eq!(wire::pieces(bytes).flat_map(|(_, piece)| piece).copied().collect::<Vec<u8>>(), bytes);
+    let sender = SocketAddr::from(([127, 0, 0, 1], 3000));
+    let mut filter =
+        Filter::new(reckond::filter::Settings { area: "-80,-170,80,170".parse().ok(), ..Default::default() });
+    let (mut receiver, mut gateway) = (Receiver::default(), Gateway::new(Default::default(), Strategies::default()));
+    for (step, datagram) in (0..).zip(wire::pieces(bytes).map(|(_, piece)| piece).chain([bytes])) {
+        let now = Time::from_secs(f64::from(step) * 0.3);
+        filter.apply(datagram);
+        receiver.handle_datagram(now, sender, datagram, |_| ());
+        gateway.handle_datagram(now, sender, datagram, &mut |_, _| ());
+        gateway.handle_timeout(now.shifted(0.1), &mut |_, _| ());
+        for pose in receiver.ghosts().flat_map(|ghost| [0.1, 1e6].map(|later| ghost.smoothed(now.shifted(later)))) {
+            assert!(pose.position.is_finite() && pose.orientation.is_finite());
+        }
+    }
+    let counts = gateway.counts();
+    assert!(counts.added <= counts.dropped);
+}
+
+/// As a capture, to `inspect` and to each export.
+pub fn capture(bytes: &[u8]) {
+    let open = || Reader::from_stream(io::Cursor::new(bytes.to_vec()));
+    let Ok(mut reader) = open() else { return };
+    let mut exports = ["a.jsonl", "a.csv", "a.acmi"].map(|name| Export::new(Path::new(name), io::sink()).unwrap());
+    while let Ok(Some(datagram)) = reader.next_dis() {
+        exports.iter_mut().for_each(|export| export.write(&datagram).unwrap());
+    }
+    Summary::of(&mut open().unwrap(), &mut Filter::default()).unwrap();
+}
+
+/// As CSV, ACMI and GPX.
+pub fn tracks(bytes: &[u8]) {
+    thread_local!(static WORLD: std::cell::RefCell<World> = World::new(Geodetic::DEFAULT_ORIGIN).into());
+    let read = WORLD.with_borrow_mut(|world| {
+        [
+            format::csv::read(&String::from_utf8_lossy(bytes), world),
+            format::acmi::read(bytes, world),
+            format::read_gpx(bytes, world),
+        ]
+    });
+    for track in read.iter().flatten().flatten() {
+        assert!(!track.samples.is_empty() && track.samples.is_sorted_by(|a, b| a.time < b.time));
+        assert!(track.samples.iter().all(|sample| sample.check().is_ok()));
+    }
+}
+
+/// As the lines of a JSON feed and of a delimited one.
+pub fn feed(bytes: &[u8]) {
+    let config = Config::parse("[[feed]]\nudp = 1\n[[feed]]\nudp = 2\npreset = 'jsbsim'", Path::new("a.toml")).unwrap();
+    let mut fleet = config.fleet(false).unwrap();
+    let mut check =
+        |pdu: &wire::EntityPdu, _| assert!(pdu.state.rates().is_sane() && pdu.state.pose().orientation.is_finite());
+    for (step, line) in (1..).zip(String::from_utf8_lossy(bytes).lines()) {
+        let now = Time::from_secs(f64::from(step) * 0.3);
+        [0, 1].into_iter().for_each(|feed| _ = fleet.handle_line(feed, now, line, &mut check));
+        fleet.handle_tick(now, &mut check);
+    }
+}
+
+/// As a config, and as a rule base.
+pub fn settings(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    for part in text.split("---") {
+        if let Ok(base) = RuleBase::parse(part) {
+            assert_eq!(RuleBase::parse(&base.to_toml()).unwrap().sets.len(), base.sets.len());
+        }
+        // A config that names files would have them read, and a large count takes long.
+        let harmless = !["track", "rules", "save", "count", "\\"].iter().any(|key| part.contains(key));
+        if let Ok(config) = Config::parse(part, Path::new("a.toml"))
+            && harmless
+            && let Ok(mut fleet) = config.fleet(false)
+        {
+            (0..3).for_each(|step| {
+                fleet.handle_tick(Time::from_secs(f64::from(step) / 20.0), &mut |pdu, _| {
+                    assert!(pdu.state.rates().is_sane())
+                })
+            });
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! The shipped configs, and the configs and commands in the docs.
+
+use std::path::PathBuf;
+
+use crate::support::*;
+
+/// The fenced blocks of every page, with the words after each opening fence.
+fn blocks(fence: &str) -> Vec<(PathBuf, String)> {
+    let pages = [vec![project("README.md")], files(&project("docs"), "md"), files(&project("proto"), "md")].concat();
+    let of_page = |page: PathBuf| {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let found =
+            text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(fence)?.strip_prefix('\n'));
+        found.map(|block| (page.clone(), block.to_string())).collect::<Vec<_>>()
+    };
+    pages.into_iter().flat_map(of_page).collect()
+}
+
+/// A folder with the files that the docs speak of.
+fn workshop() -> Folder {
+    let folder = Folder::new();
+    folder.write("flight.csv", to_csv(&built_in(reckond::source::Motion::Aircraft, 1, 5.0, 60.0)));
+    folder.write("run.gpx", std::fs::read(project("tests/fuzz/seeds/gpx")).unwrap());
+    folder.write("mission.zip.acmi", std::fs::read(project("tests/fuzz/seeds/acmi")).unwrap());
+    folder.run(&format!("cp -r {} .", project("config").display()));
+    folder
+}
+
+#[test]
+fn every_config_and_rule_base_loads() {
+    let folder = workshop();
+    files(&project("config"), "toml")
+        .iter()
+        .for_each(|config| _ = folder.run(&format!("reckond check {}", config.display())));
+    let found = blocks("toml");
+    assert!(found.len() > 8);
+    for (_, block) in found.iter().filter(|(_, block)| !block.contains("[dependencies]")) {
+        folder.write("block.toml", block);
+        folder.run(if block.contains("format = 1") { "reckond rules block.toml" } else { "reckond check block.toml" });
+    }
+}
+
+#[test]
+fn the_reference_config_states_the_real_defaults() {
+    use reckond::config::Config;
+    let (stated, default) = (Config::read(&project("config/reckond.toml")).unwrap(), Config::default());
+    assert_eq!(
+        (stated.owner, stated.learning, stated.receiver, stated.filter),
+        (default.owner, default.learning, Some(Default::default()), default.filter)
+    );
+    assert_eq!(
+        (stated.site, stated.rate, stated.origin, stated.network.address()),
+        (default.site, default.rate, default.origin, default.network.address())
+    );
+}
+
+#[test]
+#[ignore = "needs network namespaces"]
+fn every_documented_command_runs() {
+    let hosts = Hosts::new(1);
+    hosts.run(1, "ip link set e0 down");
+    hosts.run(1, "ip link set e0 name eth0 up");
+    let mut count = 0;
+    for (page, block) in blocks("sh") {
+        let folder = workshop();
+        folder.run("reckond convert aircraft vehicle exercise.pcapng --strategy rvw --to 5m");
+        for line in block
+            .lines()
+            .map(|line| line.split(['#', '>']).next().unwrap().trim())
+            .filter(|line| line.starts_with("reckond "))
+        {
+            let live =
+                ["demo", "run", "watch", "record", "replay"].iter().any(|command| line[8..].starts_with(command));
+            eprintln!("{}: {line}", page.display());
+            folder.run(&hosts.on(
+                1,
+                &format!("{line} {}", if live && !line.contains("--duration") { "--duration 0.3s" } else { "" }),
+            ));
+            count += 1;
+        }
+    }
+    assert!(count > 20);
+}
+
+#[test]
+#[ignore = "needs network namespaces and Python"]
+fn the_documented_python_sender_reaches_a_watcher() {
+    let hosts = Hosts::new(1);
+    hosts.folder.write("sender.py", &blocks("python")[0].1);
+    let _daemon = hosts.start(1, &format!("reckond run {}", project("config/json.toml").display()), "sending");
+    let _watch = hosts.start(1, "reckond watch --json --http 8000", "live page");
+    let _sender = hosts.start(1, "python3 sender.py", "");
+    eventually("a moving ghost", || {
+        hosts.get(1, "/api/entities").get(0).filter(|ghost| vector(&ghost["velocity"]).length() > 5.0).map(drop)
+    });
+}

@@ -1,0 +1,182 @@
+//! Replay, on a fake clock, and then for real.
+
+use std::time::Duration;
+
+use reckond::{
+    capture::replay::{Replay, Settings, Span, Speed},
+    filter,
+    motion::{Seconds, angle_between},
+    predict::Strategy,
+    receiver::Receiver,
+    source::Motion,
+};
+
+use crate::support::*;
+
+/// When the replay starts, which is nothing like when the recording did.
+const START: f64 = 5000.25;
+
+fn recording() -> Traffic {
+    let settings = toml::from_str("stamps = 'absolute'").unwrap();
+    publish(owner_with(Strategy::Adaptive, &Default::default(), &settings), &built_in(Motion::Aircraft, 2, 30.0, 60.0))
+}
+
+fn replay(traffic: &Traffic, settings: Settings, filter: &str) -> Traffic {
+    let folder = Folder::new();
+    write_capture(&folder.path("in.pcap"), traffic);
+    let mut replay = Replay::open(
+        &[folder.path("in.pcap")],
+        settings,
+        toml::from_str::<filter::Settings>(filter).unwrap(),
+        at(START),
+    )
+    .unwrap();
+    let sent: Traffic = std::iter::from_fn(|| replay.poll_datagram().unwrap())
+        .map(|outgoing| (outgoing.time, outgoing.payload))
+        .collect();
+    assert!(sent.is_sorted_by_key(|(time, _)| *time));
+    sent
+}
+
+/// The ghost that a receiver shows at `time`, having heard what came by then.
+fn ghost_at(traffic: &Traffic, time: Time) -> Option<Pose> {
+    let mut receiver = Receiver::default();
+    for (arrival, payload) in traffic.iter().take_while(|(arrival, _)| *arrival <= time) {
+        receiver.handle_datagram(*arrival, SENDER, payload, |notice| panic!("{notice:?}"));
+    }
+    receiver.ghosts().find(|ghost| !ghost.is_stale(time)).map(|ghost| ghost.raw(time))
+}
+
+#[test]
+fn ghosts_match_the_original_at_any_speed_after_a_seek_and_across_a_loop() {
+    let original = recording();
+    for (speed, from) in [0.25, 1.0, 4.0].into_iter().flat_map(|speed| [(speed, 0.0), (speed, 17.3)]) {
+        let span =
+            Span { from: Some(Seconds(Duration::from_secs_f64(from))), to: Some(Seconds(Duration::from_secs(50))) };
+        let sent =
+            replay(&original, Settings { speed: Speed::Times(speed), span, passes: 2, ..Settings::default() }, "");
+        let pass = (50.0 - from) / speed + 0.1;
+        for (start, offset) in [START, START + pass]
+            .into_iter()
+            .flat_map(|start| (0..130).map(move |step| (start, 0.01 + f64::from(step) / 4.0)))
+        {
+            let (then, now) =
+                (ghost_at(&original, at(from + offset)).unwrap(), ghost_at(&sent, at(start + offset / speed)).unwrap());
+            assert_near(now.position, then.position, 0.02);
+            assert!(angle_between(now.orientation, then.orientation) < 1e-4);
+        }
+        assert!(sent.windows(2).all(|pair| pair[1].0.since(pair[0].0) < 5.1), "no entity may time out at {speed}");
+        assert_eq!(ghost_at(&sent, sent.last().unwrap().0), None);
+    }
+}
+
+#[test]
+fn restamping_keeps_a_senders_timing_through_jitter_in_the_capture() {
+    let traffic: Traffic = (0..50)
+        .map(|i| (at(f64::from(i) + f64::from(i * 7 % 5) / 100.0), mover(1, f64::from(i) + 700.0, 10.0).to_vec()))
+        .collect();
+    let stamps: Vec<Stamp> =
+        replay(&traffic, Settings::default(), "").iter().map(|(_, payload)| states(payload)[0].header.stamp).collect();
+    assert!(stamps[0].since(Stamp::new(at(START), false)).abs() < 1e-5);
+    assert!(stamps[..50].windows(2).all(|pair| (pair[1].since(pair[0]) - 1.0).abs() < 1e-5));
+}
+
+#[test]
+fn management_pdus_are_left_out_unless_kept_and_raw_changes_nothing() {
+    let traffic = vec![
+        (at(0.0), [other_pdu(14, &[1; 28]), mover(1, 0.0, 1.0).to_vec()].concat()),
+        (at(1.0), other_pdu(12, &[1; 16])),
+        (at(2.0), b"junk".to_vec()),
+    ];
+    let types = |settings: Settings| {
+        replay(&traffic, settings, "")
+            .iter()
+            .flat_map(|(_, payload)| wire::split(payload).map(|pdu| pdu.map_or(0, |pdu| pdu.header.pdu_type)))
+            .collect::<Vec<u8>>()
+    };
+    assert_eq!(types(Settings::default()), [1, 0, 1]);
+    assert_eq!(types(Settings { keep_management: true, ..Settings::default() }), [14, 1, 12, 0, 1]);
+    assert_eq!(payloads(&replay(&traffic, Settings { raw: true, ..Settings::default() }, "")), payloads(&traffic));
+}
+
+#[test]
+fn exercise_and_site_change_only_when_asked() {
+    let fire = other_pdu(2, &[[0, 1, 0, 1, 0, 1], [0; 6], [0, 1, 0, 1, 0, 9], [0, 1, 0, 1, 0, 5]].concat());
+    let traffic = vec![(at(0.0), mover(1, 0.0, 1.0).to_vec()), (at(1.0), fire)];
+    let ids = |settings: Settings| {
+        let sent = replay(&traffic, settings, "");
+        let fire = wire::split(&sent[1].1).next().unwrap().unwrap();
+        (
+            sent.iter().map(|(_, payload)| (payload[1], payload[13])).collect::<Vec<_>>(),
+            [1, 2].map(|n| fire.id(n).unwrap().to_string()),
+        )
+    };
+    assert_eq!(ids(Settings::default()), (vec![(1, 1); 3], ["0:0:0", "1:1:9"].map(String::from)));
+    assert_eq!(
+        ids(Settings { set_exercise: 4.try_into().ok(), set_site: Some(8), ..Settings::default() }),
+        (vec![(4, 8); 3], ["0:0:0", "8:1:9"].map(String::from))
+    );
+}
+
+#[test]
+fn each_filter_keeps_what_it_names_and_leaving_an_area_deactivates() {
+    let place = |lat: f64| Geodetic { lat, lon: 1.5, alt: 0.0 }.to_ecef();
+    let entity = |number: u16, t: f64, lat: f64| {
+        let describe = |state: &mut wire::EntityState| {
+            (state.header.exercise, state.force.0, state.entity_type) =
+                (number as u8, number as u8, format!("1:{number}").parse().unwrap());
+            state.set_position(place(lat));
+        };
+        (at(t), edited(mover(number, t, 0.0), describe).to_vec())
+    };
+    let traffic = vec![
+        entity(1, 0.0, 43.5),
+        entity(2, 0.0, 50.0),
+        (at(0.5), other_pdu(2, &[0, 1, 0, 1, 0, 1])),
+        entity(1, 1.0, 45.0),
+        entity(1, 2.0, 46.0),
+    ];
+    let kept = |filter: &str| {
+        let word = |(_, payload): &(Time, Vec<u8>)| {
+            states(payload).first().map_or("fire".into(), |state| {
+                format!("{}{}", state.id.parts()[2], if state.is_deactivated() { "x" } else { "" })
+            })
+        };
+        replay(&traffic, Settings { raw: true, ..Settings::default() }, filter)
+            .iter()
+            .map(word)
+            .collect::<Vec<String>>()
+            .join(" ")
+    };
+    for filter in ["exercise = [2]", "entity = ['*:1:2']", "entity-type = ['1:2']", "force = ['opposing']"] {
+        assert_eq!(kept(filter), "2", "{filter}");
+    }
+    assert_eq!(kept("pdu-type = [2]"), "fire");
+    assert_eq!(kept("area = [43, 1, 44, 2]"), "1 fire 1x");
+}
+
+#[test]
+fn the_command_sends_to_the_address_given_and_deactivates_when_interrupted() {
+    let (folder, (sink, address)) = (Folder::new(), socket());
+    write_capture(
+        &folder.path("in.pcap"),
+        &vec![
+            (at(0.0), mover(1, 0.0, 10.0).to_vec()),
+            (at(0.1), other_pdu(13, &[0; 32])),
+            (at(600.0), mover(2, 600.0, 10.0).to_vec()),
+        ],
+    );
+    let mut replay = folder.start(&format!("reckond replay in.pcap --address {address} --speed 2 --json"), "");
+    assert_eq!(states(&receive(&sink))[0].velocity.get(), DVec3::X * 20.0);
+    let closing = replay.stop();
+    assert!(
+        std::iter::repeat_with(|| states(&receive(&sink))[0])
+            .take(1)
+            .all(|state| state.is_deactivated() && state.id.parts()[2] == 1)
+    );
+    assert_eq!(closing["management_left_out"], 1);
+    assert_eq!(
+        folder.json(&format!("reckond replay in.pcap --address {address} --speed max --raw --loop 3 --json"))["pdus_sent"],
+        9
+    );
+}
