@@ -5,18 +5,23 @@ use rand::RngExt;
 use super::{ClassifierSystem, Message, roulette};
 
 /// The share of its strength that a rule bids, and pays if it wins.
-const BID: f32 = 0.2;
+const BID: f32 = 0.1;
 /// The share of a winning bid that passes to the winner before. It is small because a stage
 /// depends little on the one before it.
 const BRIGADE: f32 = 0.1;
-/// What a losing bidder pays. It starves any rule that earns much less than its rivals.
-const BID_TAX: f32 = 0.03;
+/// What a losing bidder pays. It starves the rules that earn less than their rivals.
+const BID_TAX: f32 = 0.02;
 /// What every rule pays at every auction, so that rules which never match die out.
 const LIFE_TAX: f32 = 0.0001;
+/// What the usual reward pays, and the gain on any difference from it. Rewards often differ by
+/// only a tenth, which roulette alone would barely notice.
+const PAR: (f32, f32) = (0.2, 3.0);
+/// The share by which each reward moves the usual one.
+const USUAL: f32 = 0.02;
 /// No rule gets so weak that it could not bid again.
 const FLOOR: f32 = 1e-4;
 /// One auction in this many breeds a new rule.
-const BREEDING: u32 = 5;
+const BREEDING: u32 = 20;
 
 impl ClassifierSystem {
     /// Lets the matching rules bid, and returns the winner's action.
@@ -26,7 +31,7 @@ impl ClassifierSystem {
         }
         self.discover(message, BREEDING, |rule| rule.strength);
         let spin = self.random.random();
-        let bids = self.matching(message).map(|(index, rule)| (index, BID * rule.strength));
+        let bids = self.matching(message).map(|(index, rule)| (index, rule.strength * rule.condition.specificity()));
         let Some(winner) = roulette(bids, spin) else { return 0 };
         let bid = BID * self.rules[winner].strength;
         for (index, rule) in self.rules.iter_mut().enumerate() {
@@ -45,7 +50,10 @@ impl ClassifierSystem {
         let Some(rule) = self.winner.map(|index| &mut self.rules[index]) else { return };
         match reward.filter(|reward| reward.is_finite()) {
             Some(reward) => {
-                rule.strength = (rule.strength + BID * (1.0 - BRIGADE) * reward.clamp(-1.0, 1.0)).max(FLOOR);
+                let usual = self.usual_reward.get_or_insert(reward);
+                let payment = (PAR.0 + PAR.1 * (reward - *usual)).clamp(-1.0, 1.5);
+                *usual += (reward - *usual) * USUAL;
+                rule.strength = (rule.strength + BID * (1.0 - BRIGADE) * payment).max(FLOOR);
                 rule.experience = rule.experience.saturating_add(1);
             }
             None => {

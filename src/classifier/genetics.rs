@@ -6,12 +6,14 @@ use super::{ClassifierSystem, Condition, Message, Rule, roulette};
 
 /// The strength of a rule that has no parents.
 const NEWCOMER: f32 = 0.5;
+/// A rule this weak is as good as dead, and may be born again.
+const STARVED: f32 = 0.01;
 /// The chance that a new condition cares about a place.
 const SPECIFICITY: f64 = 0.7;
 /// Places of a condition that mutate, on average.
 const CONDITION_MUTATIONS: f64 = 0.7;
 /// The chance that a child tries another action.
-const ACTION_MUTATION: f64 = 0.25;
+const ACTION_MUTATION: f64 = 0.35;
 
 impl ClassifierSystem {
     pub(super) fn random_rule(&mut self) -> Rule {
@@ -43,7 +45,8 @@ impl ClassifierSystem {
             strength: (mother.strength + father.strength) / 2.0,
             experience: 0,
         };
-        if !self.rules.iter().any(|rule| (rule.condition, rule.action) == (child.condition, child.action)) {
+        let is_twin = |rule: &Rule| (rule.condition, rule.action) == (child.condition, child.action);
+        if !self.rules.iter().any(|rule| is_twin(rule) && rule.strength > STARVED) {
             self.insert(child, worth);
         }
     }

@@ -18,7 +18,7 @@ impl ClassifierSystem {
         let promise = |action: usize| {
             let rules = self.matching(message).filter(|(_, rule)| usize::from(rule.action) == action);
             let (sum, weight) = rules.fold((PRIOR.0 * PRIOR.1, PRIOR.1), |(sum, total), (_, rule)| {
-                let weight = rule.experience.min(MEMORY) as f32;
+                let weight = rule.experience.min(MEMORY) as f32 * rule.condition.specificity();
                 (sum + weight * rule.strength, total + weight)
             });
             sum / weight - if action > 0 { LEAD } else { 0.0 }

@@ -38,6 +38,7 @@ pub struct ClassifierSystem {
     decisions: u32,
     /// The rule that won the last auction.
     winner: Option<usize>,
+    usual_reward: Option<f32>,
 }
 
 impl ClassifierSystem {
@@ -45,7 +46,7 @@ impl ClassifierSystem {
     pub fn new(shape: Shape, rules: &[Rule], seed: u64) -> Self {
         let mut kept = Vec::with_capacity(shape.capacity.max(rules.len()));
         kept.extend(rules.iter().filter(|rule| usize::from(rule.action) < shape.actions));
-        Self { shape, rules: kept, random: Pcg32::seed_from_u64(seed), decisions: 0, winner: None }
+        Self { shape, rules: kept, random: Pcg32::seed_from_u64(seed), decisions: 0, winner: None, usual_reward: None }
     }
 
     /// A system that starts full of random rules.

@@ -29,6 +29,11 @@ impl Condition {
         self.care == 0
     }
 
+    /// How much more its word counts than a general rule's, so that an exception can overrule one.
+    pub(super) fn specificity(self) -> f32 {
+        1.5f32.powi(self.care.count_ones().cast_signed())
+    }
+
     /// The trits at `places`, highest first.
     pub fn trits(self, places: Range<u32>) -> String {
         let trit = |place: u32| match (self.care >> place & 1, self.bits >> place & 1) {

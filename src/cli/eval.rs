@@ -89,7 +89,7 @@ fn write_plots(folder: &Path, input: &Input, comparisons: &[Comparison]) -> std:
 fn print(comparison: &Comparison, input: &Input) -> Result<()> {
     let turn = comparison
         .orientation_threshold
-        .map_or("no orientation threshold".into(), |degrees| format!("{degrees:.3}°").replace(".000", ""));
+        .map_or("no orientation threshold".into(), |degrees| format!("{}°", degrees as f32));
     show::text(format_args!(
         "{} track(s), {:.0} s in all, at {} m and {turn}\n",
         input.tracks.len(),

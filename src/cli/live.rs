@@ -92,7 +92,7 @@ impl Demo {
         (config.learning.strategy, config.learning.seed) = (self.strategy, self.seed);
         if config.network == net::Settings::default() && !net::has_multicast(&config.network) {
             tracing::warn!("this host has no multicast, so the demo uses loopback unicast");
-            config.network.address = Some(([127, 0, 0, 1], config.network.address().port()).into());
+            config.network.address = Some(net::Address(([127, 0, 0, 1], config.network.address().port()).into()));
         }
         self.served.serve(config, Options { hears_itself: true, interactive: true }, None)
     }
@@ -125,6 +125,7 @@ pub fn check(path: &Path) -> Result<()> {
     let config = Config::read(path)?;
     let entities = config.fleet(false)?.count();
     config.check_capture()?;
+    config.check_networks()?;
     show::text(format_args!(
         "{} is good: {entities} entities, {} feeds and {} outputs",
         path.display(),

@@ -220,6 +220,17 @@ impl Config {
             .map_err(|error| self.error_in("[capture]", format!("file: {error}")))
     }
 
+    /// Checks that each network that is sent to can be.
+    pub fn check_networks(&self) -> Result<(), ConfigError> {
+        let near = (self.owns() || self.gateway.is_some()).then_some(&self.network);
+        for (section, network) in [("[network]", near), ("[gateway]", self.gateway.as_ref())] {
+            network
+                .map_or(Ok(()), net::Settings::check_sending)
+                .map_err(|error| self.error_in(section, format!("interface: {error}")))?;
+        }
+        Ok(())
+    }
+
     fn check_sections(&self) -> Result<(), ConfigError> {
         let feeds = self.feeds.iter().map(|feed| match feed.get_ref() {
             Feed { udp: None, tcp: None, .. } => (feed.span(), Some("a feed needs udp or tcp, the port to listen on")),

@@ -24,18 +24,21 @@ pub(super) struct Sockets {
 impl Sockets {
     pub fn open(config: &Config, options: Options) -> Result<Self, OpenError> {
         let (near, far) = (&config.network, config.gateway.as_ref());
-        let wants_to_hear = options.hears_itself
+        let needed = options.hears_itself
             || !config.owns()
             || config.receiver.is_some()
             || far.is_some()
-            || config.capture.is_some()
-            || !config.outputs.is_empty();
+            || config.capture.is_some();
+        // The page and the outputs are better with ghosts, but not at the price of another program's datagrams.
+        let useful =
+            (matches!(config.http, Some(OrOff(Some(_)))) || !config.outputs.is_empty()) && !near.hears_only_itself();
         let inlet = |settings: &net::Settings, wanted: bool| {
-            (settings.listen != Some(OrOff(None)) && (wanted || !settings.hears_only_itself()))
-                .then(|| Inlet::open(settings))
-                .transpose()
+            (wanted && settings.listen != Some(OrOff(None))).then(|| Inlet::open(settings)).transpose()
         };
-        let inlets = [inlet(near, wants_to_hear)?, far.map(|far| inlet(far, false)).transpose()?.flatten()];
+        let inlets = [
+            inlet(near, needed || useful || near.listen.is_some())?,
+            far.map(|far| inlet(far, !far.hears_only_itself())).transpose()?.flatten(),
+        ];
         let onward = [far.map(Outlet::open).transpose()?, inlets[1].as_ref().map(|_| Outlet::open(near)).transpose()?];
         let feeds = config
             .feeds
@@ -44,7 +47,7 @@ impl Sockets {
         let outputs = config.outputs.iter().map(|output| {
             let open = |to: Endpoint| {
                 Outlet::open(&net::Settings {
-                    address: Some(to.0),
+                    address: Some(net::Address(to.0)),
                     interface: near.interface.clone().filter(|_| !to.0.ip().is_loopback()),
                     ..Default::default()
                 })

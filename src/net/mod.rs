@@ -12,6 +12,7 @@ mod socket;
 use std::{
     io,
     net::{Ipv4Addr, SocketAddr},
+    str::FromStr,
     time::{Instant, SystemTime},
 };
 
@@ -22,7 +23,10 @@ pub use self::{
     sender::Sender,
     socket::{Inlet, Outlet, has_multicast},
 };
-use crate::motion::{OrOff, Time};
+use crate::{
+    motion::{OrOff, Time},
+    text::{BadValue, deserialize_from_str},
+};
 
 /// Why a socket cannot be opened.
 #[derive(Debug, thiserror::Error)]
@@ -31,7 +35,7 @@ pub enum OpenError {
     #[error("there is no interface {0} with an {1} address; this host has: {list}", list = describe_interfaces(None))]
     NoInterface(String, &'static str),
     /// Loopback cannot reach it.
-    #[error("{0} is not on this host, and nothing leaves it until you name an interface; this host has: {list}", list = describe_interfaces(None))]
+    #[error("{0} is not on loopback, and nothing leaves this host until you name an interface; this host has: {list}", list = describe_interfaces(None))]
     NeedsInterface(SocketAddr),
     /// `any` only listens.
     #[error("sending needs one interface, not \"any\"; this host has: {list}", list = describe_interfaces(None))]
@@ -41,6 +45,20 @@ pub enum OpenError {
     Socket(&'static str, SocketAddr, io::Error),
 }
 
+/// Where DIS is sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Address(pub SocketAddr);
+
+impl FromStr for Address {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        let address = text.parse().ok().filter(|address: &SocketAddr| address.port() != 0);
+        address.map(Self).ok_or_else(|| BadValue::new(text, "IP:PORT, such as 239.1.2.3:3000 or [ff15::1]:3000"))
+    }
+}
+deserialize_from_str!(Address);
+
 /// One DIS network. What is left unset has a default.
 #[derive(Debug, Clone, Default, PartialEq, clap::Args, serde::Deserialize)]
 #[group(id = "network")]
@@ -49,7 +67,7 @@ pub enum OpenError {
 pub struct Settings {
     /// A multicast, broadcast or unicast address (default: 239.1.2.3:3000)
     #[arg(long, value_name = "IP:PORT")]
-    pub address: Option<SocketAddr>,
+    pub address: Option<Address>,
     /// The interface to use, or "any" to listen on all (default: loopback, so nothing leaves this host)
     #[arg(long, value_name = "NAME|IP|any")]
     pub interface: Option<Interface>,
@@ -70,7 +88,7 @@ pub struct Settings {
 impl Settings {
     /// Where to send, and what to listen to.
     pub fn address(&self) -> SocketAddr {
-        self.address.unwrap_or((Ipv4Addr::new(239, 1, 2, 3), 3000).into())
+        self.address.map_or((Ipv4Addr::new(239, 1, 2, 3), 3000).into(), |address| address.0)
     }
 
     /// Lets the flags that were given win over these settings.
@@ -78,6 +96,18 @@ impl Settings {
         self.address = flags.address.or(self.address);
         self.interface = flags.interface.clone().or(self.interface.take());
         self.ttl = flags.ttl.or(self.ttl);
+    }
+
+    /// Checks that these settings can send, as far as that does not depend on the host.
+    pub fn check_sending(&self) -> Result<(), OpenError> {
+        let ip = self.address().ip();
+        match self.interface {
+            Some(Interface::Any) => Err(OpenError::AnyInterface),
+            None if !(ip.is_multicast() || interface::is_broadcast(ip) || ip.is_loopback()) => {
+                Err(OpenError::NeedsInterface(self.address()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Whether a listener of ours would take what we send, in place of the program it is meant for.

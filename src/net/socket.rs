@@ -8,7 +8,7 @@ use std::{
 
 use socket2::{Domain, Socket, Type};
 
-use super::{Interface, OpenError, Settings, interface};
+use super::{Address, Interface, OpenError, Settings, interface};
 
 /// The buffer to ask for: some 40,000 datagrams, which is 80 ms at the highest rates.
 const BUFFER: usize = 16 << 20;
@@ -104,13 +104,7 @@ impl Outlet {
     /// Sends to a DIS network, by one interface only.
     pub fn open(settings: &Settings) -> Result<Self, OpenError> {
         let (address, ip) = (settings.address(), settings.address().ip());
-        match settings.interface {
-            Some(Interface::Any) => return Err(OpenError::AnyInterface),
-            None if !(ip.is_multicast() || interface::is_broadcast(ip) || ip.is_loopback()) => {
-                return Err(OpenError::NeedsInterface(address));
-            }
-            _ => {}
-        }
+        settings.check_sending()?;
         let interface = &interface::resolve(settings.interface.as_ref(), ip)?[0];
         let open = || {
             let socket = udp(address)?;
@@ -137,7 +131,8 @@ impl Outlet {
 /// Whether multicast to the settings' group comes back to this host. It is tried on a spare port.
 pub fn has_multicast(settings: &Settings) -> bool {
     let attempt = || -> Result<(), Box<dyn std::error::Error>> {
-        let at = |port: u16| Settings { address: Some((settings.address().ip(), port).into()), ..settings.clone() };
+        let at =
+            |port: u16| Settings { address: Some(Address((settings.address().ip(), port).into())), ..settings.clone() };
         let inlet = Inlet::open(&at(0))?.socket;
         let outlet = Outlet::open(&at(inlet.local_addr()?.port()))?;
         outlet.socket.send_to(&[0], outlet.destination)?;

@@ -53,6 +53,26 @@ impl Model for Forecast {
     }
 }
 
+/// The true rates, with a steady change in angular velocity carried on into the stage.
+struct Trend;
+
+impl Model for Trend {
+    fn name(&self) -> String {
+        "trend".into()
+    }
+
+    fn id(&self) -> ModelId {
+        ModelId(3002)
+    }
+
+    fn rates(&self, situation: &Situation<'_>) -> Rates {
+        let (truth, lately) = (situation.truth, Plain { spin: Spin::Over(10), ..Plain::TRUTH }.rates(situation));
+        let change = truth.spin - lately.spin;
+        let steady = change.length() < 0.3 * truth.spin.length();
+        Rates { spin: if steady { truth.spin + change } else { truth.spin }, ..truth }
+    }
+}
+
 impl Design {
     /// The forecaster with no rival, which is how its network is trained.
     pub fn forecast_alone() -> Self {
@@ -65,6 +85,7 @@ impl Design {
         let paths = [
             Path::Velocity,
             Path::Acceleration,
+            Path::Line(1),
             Path::Line(2),
             Path::Line(4),
             Path::Line(16),
@@ -72,7 +93,7 @@ impl Design {
             Path::Parabola(16),
             Path::Slope(4),
         ];
-        let design = sensors.into_iter().fold(Self::forecast_alone(), Self::sensor);
+        let design = sensors.into_iter().fold(Self::forecast_alone(), Self::sensor).model(Trend);
         // A noisy attitude is better not extrapolated.
         let unturned = Plain { path: Path::Acceleration, spin: Spin::None };
         paths.into_iter().map(|path| Plain { path, spin: Spin::Source }).chain([unturned]).fold(design, Self::model)

@@ -300,6 +300,7 @@ pub fn model_name(id: ModelId) -> String {
         2201..=2299 => Path::Slope(window).to_string(),
         2500..=2799 => model_name(ModelId(id.0 - 500)) + "-unturned",
         3000 => "forecast".into(),
+        3002 => "trend".into(),
         _ if id == LOOKAHEAD => "lookahead".into(),
         other => other.to_string(),
     }

@@ -89,7 +89,9 @@ impl Craft {
             pull -= up * pull.dot(up);
         }
         let swing = self.speed / (self.speed.powi(2) + (0.2 * self.handling.speed).powi(2));
-        self.path = (self.path * nudge(DVec3::new(self.lean_rate, -pull.z * swing, pull.y * swing) * dt)).normalize();
+        let levelling = if flies { DVec3::ZERO } else { up.cross(DVec3::X) * (4.0 * up.x) };
+        let turn = DVec3::new(self.lean_rate, -pull.z * swing, pull.y * swing) + levelling;
+        self.path = (self.path * nudge(turn * dt)).normalize();
         let pace = self.speed / self.handling.speed;
         self.speed = (self.speed + (self.thrust + (self.gust.x - 0.3 * GRAVITY * up.x) * pace.min(1.0)) * dt).max(0.0);
         let mut velocity = self.path * DVec3::X * self.speed;

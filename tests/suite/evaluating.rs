@@ -60,7 +60,7 @@ fn a_sweep_prints_a_table_for_each_threshold_and_draws_plots() {
 #[test]
 fn training_helps_on_other_tracks_of_the_kind() {
     let folder = Folder::new();
-    folder.write("lesson.csv", to_csv(&built_in(Motion::Smooth, 1, 20.0, 60.0)));
+    folder.write("lesson.csv", to_csv(&built_in(Motion::Smooth, 1, 10.0, 600.0)));
     folder.write("exam.csv", to_csv(&built_in(Motion::Smooth, 30, 20.0, 60.0)));
     for strategy in ["adaptive", "paper"] {
         folder.run(&format!("reckond train lesson.csv --out {strategy}.toml --strategy {strategy}"));

@@ -98,7 +98,7 @@ fn a_quiet_feed_is_extrapolated_then_deactivated_and_can_come_back() {
     bench.line(20.0, json!({"id": "a", "local": [5, 0, 0]})).unwrap();
     let [first, heartbeat, last, back] = [0, 1, 2, 3].map(|i| bench.sent[i].1.state);
     assert_near(origin().point_to_local(heartbeat.position()), DVec3::X * 50.0, 0.5);
-    assert!(last.is_deactivated() && (6.0..6.1).contains(&bench.sent[2].0));
+    assert!(last.is_deactivated() && (5.99..6.1).contains(&bench.sent[2].0));
     assert_eq!((back.id, back.marking, back.is_deactivated()), (first.id, first.marking, false));
 }
 

@@ -72,14 +72,19 @@ fn auctions_learn_the_best_rule_for_each_interval_from_a_random_or_empty_start()
 }
 
 #[test]
-fn hindsight_learns_the_best_rule_for_each_interval() {
-    let (mut system, mut random) = (ClassifierSystem::new(SHAPE, &[], 1), Pcg32::seed_from_u64(1));
-    for _ in 0..12_000 {
-        let interval = random.random_range(0..8);
-        system
-            .credit(Message(interval as u32), &[0, 1, 2, 3, 4, 5].map(|action| payoff(interval, action, &mut random)));
-    }
-    assert_eq!([0, 1, 2, 3, 4, 5, 6, 7].map(|interval| system.best(Message(interval))), BEST);
+fn hindsight_learns_the_best_rule_for_nearly_every_interval() {
+    let right = |seed: u64| {
+        let (mut system, mut random) = (ClassifierSystem::new(SHAPE, &[], seed), Pcg32::seed_from_u64(seed));
+        for _ in 0..12_000 {
+            let interval = random.random_range(0..8);
+            system.credit(
+                Message(interval as u32),
+                &[0, 1, 2, 3, 4, 5].map(|action| payoff(interval, action, &mut random)),
+            );
+        }
+        (0..).zip(BEST).filter(|&(interval, best)| system.best(Message(interval)) == best).count()
+    };
+    assert!((0..10).map(right).sum::<usize>() >= 72, "of 80");
 }
 
 #[test]

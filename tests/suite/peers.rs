@@ -40,7 +40,7 @@ fn dis_rs_reads_ours_and_its_copy_keeps_the_tag() {
     );
     assert_has(format!("{:?}", state.variable_parameters), "parameter_value: 0.5");
 
-    let mut copy = bytes::BytesMut::new();
+    let mut copy = bytes::BytesMut::with_capacity(256);
     pdu.serialize(&mut copy).unwrap();
     assert_eq!(states(&copy)[0].model(), Some(wire::ModelId(2100)));
     assert!(
@@ -59,7 +59,7 @@ fn we_read_what_dis_rs_writes() {
             entity_marking: EntityMarking::new("DISRS", EntityMarkingCharacterSet::ASCII),
             ..EntityState::default()
         };
-        let mut bytes = bytes::BytesMut::new();
+        let mut bytes = bytes::BytesMut::with_capacity(256);
         Pdu::finalize_from_parts(header, PduBody::EntityState(state), Default::default())
             .serialize(&mut bytes)
             .unwrap();

@@ -160,7 +160,7 @@ fn the_command_sends_to_the_address_given_and_deactivates_when_interrupted() {
     let (folder, (sink, address)) = (Folder::new(), socket());
     write_capture(
         &folder.path("in.pcap"),
-        &vec![
+        &[
             (at(0.0), mover(1, 0.0, 10.0).to_vec()),
             (at(0.1), other_pdu(13, &[0; 32])),
             (at(600.0), mover(2, 600.0, 10.0).to_vec()),
@@ -169,11 +169,8 @@ fn the_command_sends_to_the_address_given_and_deactivates_when_interrupted() {
     let mut replay = folder.start(&format!("reckond replay in.pcap --address {address} --speed 2 --json"), "");
     assert_eq!(states(&receive(&sink))[0].velocity.get(), DVec3::X * 20.0);
     let closing = replay.stop();
-    assert!(
-        std::iter::repeat_with(|| states(&receive(&sink))[0])
-            .take(1)
-            .all(|state| state.is_deactivated() && state.id.parts()[2] == 1)
-    );
+    let last = states(&receive(&sink))[0];
+    assert!(last.is_deactivated() && last.id.parts()[2] == 1);
     assert_eq!(closing["management_left_out"], 1);
     assert_eq!(
         folder.json(&format!("reckond replay in.pcap --address {address} --speed max --raw --loop 3 --json"))["pdus_sent"],

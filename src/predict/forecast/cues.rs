@@ -103,7 +103,8 @@ impl Cues {
         }
         for cue in &mut values {
             let faded = *cue / (1.0 + cue.length_squared() / CUE_LIMIT.powi(2)).sqrt();
-            *cue = if faded.is_finite() { faded } else { Vec3::ZERO };
+            // With no past there is nothing to forecast from.
+            *cue = if faded.is_finite() && !past.is_empty() { faded } else { Vec3::ZERO };
         }
         let context = context(situation, &frame, &past, &values, thrift);
         (frame, Self { values, context, turns: situation.now.orientation.is_some() })

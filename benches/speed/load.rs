@@ -1,0 +1,79 @@
+//! Mixed traffic: a tenth with articulations, a twentieth of other types, and entities that come and go.
+
+use reckond::{
+    motion::{DVec3, Rates, Time},
+    net::{Batch, Clock, Outlet, Sender},
+    wire::{Algorithm, Articulation, DEACTIVATED, EntityId, EntityPdu, Stamp},
+};
+
+/// An entity's appearance holds the microsecond at which its PDU was sent, modulo this.
+pub const CLOCK_MASK: i64 = (1 << 21) - 1;
+/// PDUs in a row of one kind.
+const RUN: u64 = 64;
+
+pub struct Traffic {
+    entities: u64,
+    start: Time,
+    count: u64,
+    pdu: EntityPdu,
+}
+
+impl Traffic {
+    pub fn new(entities: u64, start: Time) -> Self {
+        let mut pdu = EntityPdu::new(EntityId::default());
+        pdu.state.algorithm = Algorithm::RVW;
+        pdu.state.marking = "LOAD".parse().unwrap();
+        pdu.state.angles = DVec3::new(0.7, -0.4, 1.1).into();
+        pdu.state.set_rates(Rates { velocity: DVec3::Y * 20.0, acceleration: DVec3::X * 0.1, spin: DVec3::Z * 0.01 });
+        Self { entities, start, count: 0, pdu }
+    }
+
+    pub fn write(&mut self, now: Time, out: &mut Vec<u8>) {
+        let (entity, round, kind) = (self.count % self.entities, self.count / self.entities, self.count / RUN % 20);
+        self.count += 1;
+        if kind == 19 && round % 3 == 2 || kind == 18 && round % 3 == 1 || kind == 17 && round % 3 == 0 && round > 0 {
+            out.extend([7, 1, 2, 2, 0, 0, 0, 0, 0, 96]);
+            return out.extend([0; 86]);
+        }
+        let state = &mut self.pdu.state;
+        state.id = EntityId::new(1, 1 + (entity / 50_000) as u16, 1 + (entity % 50_000) as u16);
+        state.header.stamp = Stamp::new(now, false);
+        state.set_position(DVec3::new(
+            4_627_000.0,
+            119_000.0 + 20.0 * now.since(self.start),
+            4_373_000.0 + entity as f64,
+        ));
+        let leaves = entity % 100 == 99 && round % 2 == 1;
+        state.appearance.set(((now.nanos() / 1000) & CLOCK_MASK) as u32 | if leaves { DEACTIVATED } else { 0 });
+        self.pdu.records.resize(
+            if (entity / RUN).is_multiple_of(10) { 2 } else { 0 },
+            Articulation { parameter: 4107, value: 0.5, parent: 0 }.into(),
+        );
+        self.pdu.write(out);
+    }
+}
+
+/// Sends evenly at `rate` a second, or as near as it can, and prints how many it sent.
+pub fn run(entities: u64, rate: f64, seconds: f64) {
+    let outlet = Outlet::open(&toml::from_str("interface = 'e0'").unwrap()).unwrap();
+    println!("{}", send(outlet, entities, rate, seconds));
+}
+
+pub fn send(outlet: Outlet, entities: u64, rate: f64, seconds: f64) -> u64 {
+    // Above this rate, one core cannot make a system call for each datagram.
+    let burst = if rate > 150_000.0 { RUN } else { 1 };
+    tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap().block_on(async {
+        let (clock, mut sender, mut batch) = (Clock::start(), Sender::new(outlet).unwrap(), Batch::default());
+        let mut traffic = Traffic::new(entities, clock.epoch());
+        loop {
+            let now = clock.now();
+            if now.since(clock.epoch()) >= seconds {
+                return traffic.count;
+            }
+            if (traffic.count as f64) < now.since(clock.epoch()) * rate {
+                (0..burst).for_each(|_| batch.push_with((), |out| traffic.write(now, out)));
+                sender.send(&mut batch).await.unwrap();
+            }
+        }
+    })
+}

@@ -1,0 +1,53 @@
+//! Every speed figure, beside its peer and its goal, in one run. `docs/speed.md` has the method.
+//!
+//! `cargo bench` runs all the sections; `cargo bench -- codec files` runs those named. It needs
+//! Linux, and the right to make network namespaces.
+
+mod files;
+mod interfaces;
+mod library;
+mod load;
+mod measure;
+mod network;
+mod peer;
+
+#[path = "../../tests/suite/support/hosts.rs"]
+mod hosts;
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/suite/support/process.rs"]
+mod process;
+
+use process::{Folder, Running, eventually};
+
+#[global_allocator]
+static ALLOCATOR: &stats_alloc::StatsAlloc<std::alloc::System> = &stats_alloc::INSTRUMENTED_SYSTEM;
+
+const SECTIONS: [(&str, fn()); 10] = [
+    ("codec", library::codec),
+    ("entities", library::entities),
+    ("receiving", network::receiving),
+    ("sending", network::sending),
+    ("owning", network::owning),
+    ("recording", network::recording),
+    ("feeds", interfaces::feeds),
+    ("page", interfaces::page),
+    ("files", files::against_tshark),
+    ("growth", files::growth),
+];
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    match &arguments.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
+        // The sections run this program again, in other namespaces, in these roles.
+        ["load", entities, rate, seconds] => {
+            load::run(entities.parse().unwrap(), rate.parse().unwrap(), seconds.parse().unwrap())
+        }
+        ["peer-receive"] => peer::receive(),
+        ["peer-send"] => peer::send(),
+        ["soak"] => network::soak(),
+        wanted => {
+            println!("| What | reckond | Peer | Goal | Met |\n|---|---|---|---|---|");
+            SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)).for_each(|(_, run)| run());
+        }
+    }
+}

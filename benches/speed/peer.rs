@@ -1,0 +1,75 @@
+//! What a good engineer would write today: a tokio loop, dis-rs and a `HashMap`.
+
+use std::{collections::HashMap, net::Ipv4Addr, time::Duration};
+
+use bytes::BytesMut;
+use dis_rs::model::{Pdu, PduBody};
+use tokio::{net::UdpSocket, signal::unix};
+
+use crate::{load::Traffic, network::TICK_ENTITIES};
+
+const GROUP: Ipv4Addr = Ipv4Addr::new(239, 1, 2, 3);
+
+/// Runs `work` until SIGTERM, and then prints how many PDUs it has counted.
+fn until_stopped(work: impl AsyncFnOnce(UdpSocket, &mut u64), port: u16) {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let (socket, mut count) = (UdpSocket::bind(("0.0.0.0", port)).await.unwrap(), 0);
+        socket2::SockRef::from(&socket).set_recv_buffer_size(16 << 20).unwrap();
+        let mut stop = unix::signal(unix::SignalKind::terminate()).unwrap();
+        tokio::select! { _ = stop.recv() => {}, () = work(socket, &mut count) => {} }
+        println!("{{\"pdus_sent\": {count}, \"pdus_received\": {count}}}");
+    });
+}
+
+pub fn receive() {
+    let work = async |socket: UdpSocket, count: &mut u64| {
+        socket.join_multicast_v4(GROUP, Ipv4Addr::new(10, 77, 0, 2)).unwrap();
+        eprintln!("listening");
+        let (mut buffer, mut entities) = ([0; 8192], HashMap::new());
+        loop {
+            let (length, _) = socket.recv_from(&mut buffer).await.unwrap();
+            for pdu in dis_rs::parse(&buffer[..length]).unwrap_or_default() {
+                *count += 1;
+                if let PduBody::EntityState(state) = pdu.body {
+                    entities.insert(state.entity_id, (std::time::Instant::now(), state));
+                }
+            }
+        }
+    };
+    until_stopped(work, 3000);
+}
+
+/// It only encodes and sends: unlike reckond, it moves no entity and keeps no ghost.
+pub fn send() {
+    let work = async |socket: UdpSocket, count: &mut u64| {
+        socket2::SockRef::from(&socket).set_multicast_if_v4(&Ipv4Addr::new(10, 77, 0, 1)).unwrap();
+        let (pdus, mut buffer) = (states(TICK_ENTITIES), BytesMut::with_capacity(1500));
+        let mut ticks = tokio::time::interval(Duration::from_secs(1) / 60);
+        eprintln!("sending");
+        loop {
+            ticks.tick().await;
+            for pdu in &pdus {
+                buffer.clear();
+                pdu.serialize(&mut buffer).unwrap();
+                socket.send_to(&buffer, (GROUP, 3000)).await.unwrap();
+                *count += 1;
+            }
+        }
+    };
+    until_stopped(work, 0);
+}
+
+/// The first round of the mixed traffic, which is all Entity States.
+pub fn datagrams(count: u64) -> Vec<Vec<u8>> {
+    let mut traffic = Traffic::new(count, Default::default());
+    let next = |_| {
+        let mut bytes = Vec::new();
+        traffic.write(Default::default(), &mut bytes);
+        bytes
+    };
+    (0..count).map(next).collect()
+}
+
+pub fn states(count: u64) -> Vec<Pdu> {
+    datagrams(count).iter().flat_map(|bytes| dis_rs::parse(bytes).unwrap()).collect()
+}
