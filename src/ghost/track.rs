@@ -1,7 +1,7 @@
 use glam::{DQuat, DVec3};
 
 use crate::{
-    motion::{Pose, Rates, Sample, Time, is_sane},
+    motion::{Pose, Rates, Sample, Time, is_sane, rotation},
     wire::{Algorithm, EntityState},
 };
 
@@ -126,7 +126,7 @@ impl Track {
 
     #[inline]
     fn turn(&self, time: Time) -> DQuat {
-        DQuat::from_scaled_axis(self.rates.spin * time.since(self.time))
+        rotation(self.rates.spin * time.since(self.time))
     }
 }
 

@@ -10,7 +10,7 @@ mod units;
 
 pub use earth::{Geodetic, LocalFrame};
 pub use glam::{DQuat, DVec3};
-pub use rotation::{Attitude, Euler, angle_between, rotation_vector};
+pub use rotation::{Attitude, Euler, angle_between, rotation, rotation_vector};
 pub use time::Time;
 pub use units::{Degrees, Metres, OrOff, Positive, Seconds};
 

@@ -13,7 +13,8 @@ pub struct Euler {
 
 impl From<Euler> for DQuat {
     fn from(angles: Euler) -> Self {
-        Self::from_rotation_z(angles.psi) * Self::from_rotation_y(angles.theta) * Self::from_rotation_x(angles.phi)
+        let [(sz, cz), (sy, cy), (sx, cx)] = [angles.psi, angles.theta, angles.phi].map(|angle| (angle / 2.0).sin_cos());
+Self::from_xyzw(cz * cy * sx - sz * sy * cx, cz * sy * cx + sz * cy * sx, sz * cy * cx - cz * sy * sx, cz * cy * cx + sz * sy * sx)
     }
 }
 
@@ -41,6 +42,18 @@ pub struct Attitude {
     pub pitch: f64,
     /// Right wing down.
     pub roll: f64,
+}
+
+/// The rotation about a vector, through its length in radians.
+#[inline]
+pub fn rotation(vector: DVec3) -> DQuat {
+    let x2 = vector.length_squared() / 4.0;
+    if x2 > 0.25 {
+        return DQuat::from_scaled_axis(vector);
+    }
+    // Up to a radian, these series are good to 1e-12, and take a third of the time.
+    let series = |divisors: [f64; 5]| divisors.iter().fold(1.0, |sum, divisor| 1.0 - x2 * divisor.recip() * sum);
+    DQuat::from_vec4((vector * (series([110.0, 72.0, 42.0, 20.0, 6.0]) / 2.0)).extend(series([90.0, 56.0, 30.0, 12.0, 2.0])))
 }
 
 /// The angle, in radians, of the one rotation that takes `a` to `b`.

@@ -36,17 +36,20 @@ impl Time {
     }
 
     /// Seconds since `earlier`, negative if that is later.
-    pub fn since(self, earlier: Self) -> f64 {
+    #[inline]
+pub fn since(self, earlier: Self) -> f64 {
         self.0.saturating_sub(earlier.0) as f64 * 1e-9
     }
 
     /// This instant moved by `seconds`, in either direction.
-    pub fn shifted(self, seconds: f64) -> Self {
+    #[inline]
+pub fn shifted(self, seconds: f64) -> Self {
         // Rounds by truncation: `f64::round` is a library call on baseline x86-64.
         Self(self.0.saturating_add((seconds * 1e9 + 0.5f64.copysign(seconds)) as i64))
     }
 }
 
+#[inline]
 fn nanos(span: Duration) -> i64 {
     span.as_nanos().try_into().unwrap_or(i64::MAX)
 }
@@ -54,7 +57,8 @@ fn nanos(span: Duration) -> i64 {
 impl Add<Duration> for Time {
     type Output = Self;
 
-    fn add(self, span: Duration) -> Self {
+    #[inline]
+fn add(self, span: Duration) -> Self {
         Self(self.0.saturating_add(nanos(span)))
     }
 }
