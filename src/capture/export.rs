@@ -19,7 +19,7 @@ const ACMI_STEP: f64 = 0.5;
 enum Target<W: Write> {
     Capture(Writer<W>),
     JsonLines(W),
-    Csv(Box<csv::Writer<W>>),
+    Csv(csv::Writer<W>),
     Acmi(W, Option<acmi::Writer>),
 }
 
@@ -38,7 +38,7 @@ impl<W: Write> Export<W> {
         let target = match (Format::of(name), format::extension(name).as_str()) {
             (Some(format), _) => Target::Capture(Writer::new(out, format)?),
             (_, "jsonl" | "ndjson") => Target::JsonLines(out),
-            (_, "csv") => Target::Csv(csv::Writer::new(out)?.into()),
+            (_, "csv") => Target::Csv(csv::Writer::new(out)?),
             (_, "acmi") => Target::Acmi(out, None),
             _ => return Err(io::Error::other("its name must end in .pcap, .pcapng, .jsonl, .csv or .acmi")),
         };

@@ -64,7 +64,7 @@ fn add_built_in(
     let mut random = Pcg32::seed_from_u64(plan.seed);
     // Each has about ten seconds of travel to itself.
     let spread = 5.0
-        * plan.handling.as_ref().map_or(plan.size, |handling| handling.speed)
+        * plan.handling.as_ref().map_or(plan.size, |handling| handling.speed.into())
         * (count as f64 - 1.0).sqrt().min(20.0);
     let description = describe(entity, motion.description());
     for number in 0..count {
@@ -105,12 +105,12 @@ fn plan(entity: &Entity, motion: Motion, seed: u64) -> Result<Plan, String> {
                 .into(),
         );
     }
-    if let Some((handling, speed)) = plan.handling.as_mut().zip(entity.speed) {
+    if let Some((handling, speed)) = plan.handling.as_mut().zip(entity.speed.map(|speed| speed.0 as f32)) {
         let usual = handling.speed;
-        if !(usual / 10.0..=usual * 10.0).contains(&speed.0) {
+        if !(usual / 10.0..=usual * 10.0).contains(&speed) {
             return Err(format!("speed: for {motion} it is from {} to {} m/s", usual / 10.0, usual * 10.0));
         }
-        *handling = Arc::new(Handling { speed: speed.0, climb: handling.climb.min(speed.0 / 4.0), ..**handling });
+        *handling = Arc::new(Handling { speed, climb: handling.climb.min(speed / 4.0), ..**handling });
     }
     Ok(plan)
 }

@@ -59,7 +59,7 @@ pub(super) fn course(seed: u64) -> (Trajectory, owner::Settings) {
     let origin = LocalFrame::new(Geodetic::DEFAULT_ORIGIN);
     let mut track = BuiltIn::record(&plan, origin, rate, (rate * 90.0 + 100.0) as usize);
     // Slow sources come with wide thresholds, or every sample would be an update.
-    let usual = plan.handling.map_or(0.5, |handling| (handling.speed / 30.0).sqrt().min(1.0));
+    let usual = plan.handling.map_or(0.5, |handling| (f64::from(handling.speed) / 30.0).sqrt().min(1.0));
     let threshold = usual * dice.scale(0.3..4.0) * (1.0 + 3.0 / rate);
     if !scripted && dice.chance(0.45) {
         roughen(&mut track, origin.vector_to_ecef(DVec3::Z), threshold, rate, &mut dice);
@@ -77,18 +77,20 @@ pub(super) fn course(seed: u64) -> (Trajectory, owner::Settings) {
 }
 
 fn vary(usual: Handling, dice: &mut Dice) -> Handling {
-    let speed = usual.speed * dice.scale(0.25..2.0);
+    let [gust, wobble] = [0.05..1.5, 0.003..0.1].map(|range| dice.maybe(0.7, range) as f32);
+    let mut scale = |range: Range<f64>| dice.scale(range) as f32;
+    let speed = usual.speed * scale(0.25..2.0);
     Handling {
         speed,
-        thrust: usual.thrust * dice.scale(0.3..3.0),
-        lean: (usual.lean * dice.scale(0.4..2.5)).min(1.4).min((speed / 8.0).atan()),
-        lean_rate: usual.lean_rate * dice.scale(0.3..4.0),
-        climb: (usual.climb * dice.scale(0.2..2.0)).min(speed / 4.0),
-        lag: usual.lag * dice.scale(0.3..2.5),
-        dwell: usual.dwell * dice.scale(0.25..2.5),
-        gust: (dice.maybe(0.7, 0.05..1.5).min(speed / 10.0), dice.scale(0.1..4.0)),
-        wobble: dice.maybe(0.7, 0.003..0.1),
-        sway: (usual.sway.0 * dice.scale(0.1..2.0), usual.sway.1 * dice.scale(0.6..2.0)),
+        thrust: usual.thrust * scale(0.3..3.0),
+        lean: (usual.lean * scale(0.4..2.5)).min(1.4).min((speed / 8.0).atan()),
+        lean_rate: usual.lean_rate * scale(0.3..4.0),
+        climb: (usual.climb * scale(0.2..2.0)).min(speed / 4.0),
+        lag: usual.lag * scale(0.3..2.5),
+        dwell: usual.dwell * scale(0.25..2.5),
+        gust: (gust.min(speed / 10.0), scale(0.1..4.0)),
+        wobble,
+        sway: (usual.sway.0 * scale(0.1..2.0), usual.sway.1 * scale(0.6..2.0)),
         ..usual
     }
 }

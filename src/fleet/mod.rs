@@ -73,13 +73,16 @@ impl Fleet {
     /// Steps every entity up to `now`, and deactivates those that are over.
     pub fn handle_tick(&mut self, now: Time, out: Outbox<'_>) {
         let lookahead = self.registry.lookahead();
-        self.played.retain_mut(|(player, member)| {
+        let mut any_over = false;
+        for (player, member) in &mut self.played {
             player.play(now, lookahead, |sample, ahead| member.step(sample, ahead, out));
-            if player.is_over() {
-                self.registry.retire(member, now, out);
-            }
-            !player.is_over()
-        });
+            any_over |= player.is_over();
+        }
+        for (_, mut member) in
+            self.played.extract_if(..if any_over { self.played.len() } else { 0 }, |(player, _)| player.is_over())
+        {
+            self.registry.retire(&mut member, now, out);
+        }
         self.feeds.iter_mut().for_each(|feed| feed.handle_tick(now, &mut self.registry, out));
         if now >= self.next_sharing && !self.feeds.is_empty() {
             self.next_sharing = now + SHARING;

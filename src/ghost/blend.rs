@@ -23,15 +23,16 @@ impl Blend {
 
     /// The pose to show at `time`, on the way to the track `to`.
     #[inline]
-pub fn pose(&self, to: &Track, time: Time) -> Pose {
+    pub fn pose(&self, to: &Track, time: Time) -> Pose {
         let new = to.pose(time);
         if !self.is_active(time) {
             return new;
         }
         let (old, share) = (self.from.pose(time), (time.since(self.start) / self.period).max(0.0));
         let (from, to) = (old.orientation, new.orientation);
-// Within 5°, as most corrections are, the chord strays from the arc by only microradians.
-let orientation = if from.dot(to).abs() > 0.999 { from.lerp(to, share) } else { from.slerp(to, share).normalize() };
-Pose { position: old.position.lerp(new.position, share), orientation }
+        // Within 5°, as most corrections are, the chord strays from the arc by only microradians.
+        let orientation =
+            if from.dot(to).abs() > 0.999 { from.lerp(to, share) } else { from.slerp(to, share).normalize() };
+        Pose { position: old.position.lerp(new.position, share), orientation }
     }
 }

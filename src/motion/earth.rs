@@ -1,6 +1,6 @@
 use std::{f64::consts::FRAC_PI_2, str::FromStr};
 
-use glam::{DQuat, DVec3};
+use glam::{DMat3, DQuat, DVec3};
 use map_3d::Ellipsoid::WGS84;
 
 use super::{Attitude, Euler};
@@ -58,6 +58,8 @@ deserialize_from_str!(Geodetic);
 pub struct LocalFrame {
     origin: DVec3,
     enu_to_ecef: DQuat,
+    /// The same rotation, in the form that turns vectors fastest.
+    axes: DMat3,
 }
 
 /// Swaps north, east, down with east, north, up. It is its own inverse.
@@ -71,7 +73,7 @@ impl LocalFrame {
     pub fn new(place: Geodetic) -> Self {
         let enu_to_ecef = DQuat::from_rotation_z(place.lon.to_radians() + FRAC_PI_2)
             * DQuat::from_rotation_x(FRAC_PI_2 - place.lat.to_radians());
-        Self { origin: place.to_ecef(), enu_to_ecef }
+        Self { origin: place.to_ecef(), enu_to_ecef, axes: DMat3::from_quat(enu_to_ecef) }
     }
 
     /// The frame whose origin is an ECEF position.
@@ -91,12 +93,12 @@ impl LocalFrame {
 
     /// A local direction or rate in ECEF axes.
     pub fn vector_to_ecef(&self, enu: DVec3) -> DVec3 {
-        self.enu_to_ecef * enu
+        self.axes * enu
     }
 
     /// An ECEF direction or rate in local axes.
     pub fn vector_to_local(&self, ecef: DVec3) -> DVec3 {
-        self.enu_to_ecef.conjugate() * ecef
+        self.axes.transpose() * ecef
     }
 
     /// The orientation of a body, from its rotation into east, north and up.

@@ -92,12 +92,14 @@ impl Sample {
     }
 
     /// Refuses what no real entity could report.
+    #[inline]
     pub fn check(&self) -> Result<(), BadSample> {
         /// Some 150 km below the poles, which leaves room for a spherical Earth.
         const DEEP: f64 = 6.2e6;
-        let rates = [self.velocity, self.acceleration, self.spin];
         let sane = is_sane(self.position)
-            && rates.iter().all(|rate| rate.is_none_or(is_sane))
+            && self.velocity.is_none_or(is_sane)
+            && self.acceleration.is_none_or(is_sane)
+            && self.spin.is_none_or(is_sane)
             && self.orientation.is_none_or(DQuat::is_normalized);
         if !sane {
             return Err(BadSample::Absurd);

@@ -13,8 +13,14 @@ pub struct Euler {
 
 impl From<Euler> for DQuat {
     fn from(angles: Euler) -> Self {
-        let [(sz, cz), (sy, cy), (sx, cx)] = [angles.psi, angles.theta, angles.phi].map(|angle| (angle / 2.0).sin_cos());
-Self::from_xyzw(cz * cy * sx - sz * sy * cx, cz * sy * cx + sz * cy * sx, sz * cy * cx - cz * sy * sx, cz * cy * cx + sz * sy * sx)
+        let [(sz, cz), (sy, cy), (sx, cx)] =
+            [angles.psi, angles.theta, angles.phi].map(|angle| (angle / 2.0).sin_cos());
+        Self::from_xyzw(
+            cz * cy * sx - sz * sy * cx,
+            cz * sy * cx + sz * cy * sx,
+            sz * cy * cx - cz * sy * sx,
+            cz * cy * cx + sz * sy * sx,
+        )
     }
 }
 
@@ -52,8 +58,18 @@ pub fn rotation(vector: DVec3) -> DQuat {
         return DQuat::from_scaled_axis(vector);
     }
     // Up to a radian, these series are good to 1e-12, and take a third of the time.
-    let series = |divisors: [f64; 5]| divisors.iter().fold(1.0, |sum, divisor| 1.0 - x2 * divisor.recip() * sum);
-    DQuat::from_vec4((vector * (series([110.0, 72.0, 42.0, 20.0, 6.0]) / 2.0)).extend(series([90.0, 56.0, 30.0, 12.0, 2.0])))
+    let series = |divisors: [f64; 5]| {
+        let [a, b, c, d, e] = divisors.map(f64::recip);
+        let x4 = x2 * x2;
+        (1.0 - a * x2) + x4 * ((b - c * x2) + x4 * (d - e * x2))
+    };
+    DQuat::from_vec4((vector * (series([6.0, 120.0, 5040.0, 362_880.0, 39_916_800.0]) / 2.0)).extend(series([
+        2.0,
+        24.0,
+        720.0,
+        40_320.0,
+        3_628_800.0,
+    ])))
 }
 
 /// The angle, in radians, of the one rotation that takes `a` to `b`.

@@ -37,13 +37,13 @@ impl Time {
 
     /// Seconds since `earlier`, negative if that is later.
     #[inline]
-pub fn since(self, earlier: Self) -> f64 {
+    pub fn since(self, earlier: Self) -> f64 {
         self.0.saturating_sub(earlier.0) as f64 * 1e-9
     }
 
     /// This instant moved by `seconds`, in either direction.
     #[inline]
-pub fn shifted(self, seconds: f64) -> Self {
+    pub fn shifted(self, seconds: f64) -> Self {
         // Rounds by truncation: `f64::round` is a library call on baseline x86-64.
         Self(self.0.saturating_add((seconds * 1e9 + 0.5f64.copysign(seconds)) as i64))
     }
@@ -58,7 +58,7 @@ impl Add<Duration> for Time {
     type Output = Self;
 
     #[inline]
-fn add(self, span: Duration) -> Self {
+    fn add(self, span: Duration) -> Self {
         Self(self.0.saturating_add(nanos(span)))
     }
 }

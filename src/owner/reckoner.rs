@@ -17,9 +17,12 @@ pub struct Reckoner<P> {
     ghost: Option<Track>,
     /// The last sample observed.
     last: Option<(Time, Pose)>,
-    rest: Rest,
+    /// The pose of the one before.
+    before: Option<Pose>,
+    /// When the next heartbeat is due.
+    heartbeat: Time,
     /// The sum of the stage's errors in metres, and their count.
-    errors: (f64, u32),
+    errors: (f32, u32),
     predictor: P,
 }
 
@@ -31,7 +34,8 @@ impl<P: Predictor> Reckoner<P> {
             least_alignment: 0.0,
             ghost: None,
             last: None,
-            rest: Rest::default(),
+            before: None,
+            heartbeat: Time::MAX,
             errors: (0.0, 0),
             predictor,
         };
@@ -42,6 +46,7 @@ impl<P: Predictor> Reckoner<P> {
     /// Changes the thresholds, and keeps the ghost and the learning.
     pub fn set_thresholds(&mut self, thresholds: Thresholds) {
         self.thresholds = thresholds;
+        self.heartbeat = self.ghost.map_or(Time::MAX, |ghost| ghost.time + thresholds.heartbeat);
         self.least_alignment =
             thresholds.orientation.map_or(0.0, |angle| (angle.min(std::f64::consts::PI) / 2.0).cos());
     }
@@ -73,36 +78,31 @@ impl<P: Predictor> Reckoner<P> {
 
     /// Whether a sample at `time` would be newer than the last, and than the last PDU.
     pub fn accepts(&self, time: Time) -> bool {
-        self.last.is_none_or(|(last, _)| time > last) && self.ghost.is_none_or(|ghost| time > ghost.time)
+        self.last.as_ref().is_none_or(|(last, _)| time > *last)
+            && self.ghost.as_ref().is_none_or(|ghost| time > ghost.time)
     }
 
     /// Takes in a sample that it [`accepts`](Self::accepts), and says why an update is due.
     #[inline]
     pub fn observe(&mut self, sample: &Sample, ahead: &[Sample]) -> Option<Cause> {
         let pose = Pose { position: sample.position, orientation: sample.orientation.unwrap_or_default() };
-        let before = self.last.replace((sample.time, pose)).map(|(_, pose)| pose);
-        let stopped = sample.velocity == Some(DVec3::ZERO) && sample.acceleration.is_none_or(|a| a == DVec3::ZERO);
-        self.rest = Rest {
-            position: stopped || before.is_some_and(|before| before.position == pose.position),
-            orientation: sample.orientation.is_none()
-                || before.is_some_and(|before| before.orientation == pose.orientation),
-        };
+        self.before = self.last.replace((sample.time, pose)).map(|(_, pose)| pose);
         self.predictor.observe(sample, ahead);
         let Some(ghost) = &self.ghost else { return Some(Cause::First) };
-        let error = ghost.position(sample.time).distance(sample.position);
-        self.errors = (self.errors.0 + error, self.errors.1.saturating_add(1));
-        self.due(ghost, error, sample)
+        let square = ghost.position(sample.time).distance_squared(sample.position);
+        self.errors = (self.errors.0 + (square as f32).sqrt(), self.errors.1.saturating_add(1));
+        self.due(ghost, square, sample)
     }
 
     /// Why an update would be due if `sample` were the truth. Nothing is learned from it.
     pub fn judge(&self, sample: &Sample) -> Option<Cause> {
         let Some(ghost) = &self.ghost else { return Some(Cause::First) };
-        self.due(ghost, ghost.position(sample.time).distance(sample.position), sample)
+        self.due(ghost, ghost.position(sample.time).distance_squared(sample.position), sample)
     }
 
     #[inline]
-    fn due(&self, ghost: &Track, error: f64, sample: &Sample) -> Option<Cause> {
-        if error > self.thresholds.position {
+    fn due(&self, ghost: &Track, square_error: f64, sample: &Sample) -> Option<Cause> {
+        if square_error > self.thresholds.position.powi(2) {
             Some(Cause::Position)
         } else if sample
             .orientation
@@ -110,19 +110,25 @@ impl<P: Predictor> Reckoner<P> {
         {
             Some(Cause::Orientation)
         } else {
-            (sample.time >= ghost.time + self.thresholds.heartbeat).then_some(Cause::Heartbeat)
+            (sample.time >= self.heartbeat).then_some(Cause::Heartbeat)
         }
     }
 
     /// Chooses the rates to send with the sample last observed.
     pub fn choose(&mut self, sample: &Sample, ahead: &[Sample], cause: Cause) -> Choice {
+        let stopped = sample.velocity == Some(DVec3::ZERO) && sample.acceleration.is_none_or(|a| a == DVec3::ZERO);
+        let rest = Rest {
+            position: stopped || self.before.is_some_and(|before| before.position == sample.position),
+            orientation: sample
+                .orientation
+                .is_none_or(|now| self.before.is_some_and(|before| before.orientation == now)),
+        };
         let stage = Stage {
             seconds: self.ghost.map_or(0.0, |ghost| sample.time.since(ghost.time)),
-            deviation: self.errors.0 / f64::from(self.errors.1.max(1)) / self.thresholds.position,
+            deviation: f64::from(self.errors.0) / f64::from(self.errors.1.max(1)) / self.thresholds.position,
             cause,
         };
-        let choice =
-            self.predictor.choose(&Moment { now: sample, ahead, thresholds: &self.thresholds, stage, rest: self.rest });
+        let choice = self.predictor.choose(&Moment { now: sample, ahead, thresholds: &self.thresholds, stage, rest });
         // A designer's model may give anything. A poor one costs PDUs, never the bound.
         if choice.rates.is_sane() { choice } else { Choice { rates: Rates::default(), ..choice } }
     }
@@ -130,6 +136,7 @@ impl<P: Predictor> Reckoner<P> {
     /// Starts a stage with the track of the bytes sent.
     pub fn start_stage(&mut self, ghost: Track) {
         self.ghost = Some(ghost);
+        self.heartbeat = ghost.time + self.thresholds.heartbeat;
         self.errors = (0.0, 0);
     }
 }

@@ -165,13 +165,14 @@ impl Receiver {
             }
             Entry::Vacant(entry) => (held, entry.insert(Ghost::unborn(key, arrival))),
         };
-        let (gap, class, life) = (arrival.time.since(ghost.heard), Class::of(ghost), ghost.life);
+        let (gap, life) = (arrival.time.since(ghost.heard), ghost.life);
+        let telling = (Heartbeats::is_telling(gap) && life != Life::Deactivated).then(|| Class::of(ghost));
         if !ghost.update(arrival, &self.settings, notify) {
             return None;
         }
         self.living = self.living + usize::from(ghost.life == Life::Alive) - usize::from(life == Life::Alive);
         self.counts.appeared += u64::from(ghost.updates() == 1 && ghost.life == Life::Alive);
-        if Heartbeats::is_telling(gap) && life != Life::Deactivated && self.heartbeats.learn(class, gap) {
+        if telling.is_some_and(|class| self.heartbeats.learn(class, gap)) {
             notify(Notice::LateHeartbeat(key, gap));
         }
         let patience = match self.settings.timeout {

@@ -1,16 +1,23 @@
 //! The dynamics of a built-in craft: a point mass that leans to turn.
+//!
+//! A large fleet spends most of its time here. So all but the position is in 32-bit SIMD types.
 
-use std::sync::Arc;
+use std::{
+    f32::consts::{PI, TAU},
+    sync::Arc,
+};
 
-use glam::{DQuat, DVec3};
+use glam::{DVec3, Quat, Vec3A};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::{Handling, Local, pilot::Pilot};
-use crate::motion::GRAVITY;
 
+const GRAVITY: f32 = crate::motion::GRAVITY as f32;
 /// The longest step, in lags, at which the control loops stay stable.
-const MAX_STEP: f64 = 0.25;
+const MAX_STEP: f32 = 0.25;
+/// The shortest time, in lags, between two moves of the controls: every other step at 60 Hz.
+const REACTION: f32 = 0.1;
 
 #[derive(Debug, Clone)]
 pub(super) struct Craft {
@@ -18,156 +25,180 @@ pub(super) struct Craft {
     pilot: Pilot,
     random: Pcg32,
     position: DVec3,
-    speed: f64,
+    speed: f32,
     /// Forward along the velocity, and leaning with the lift.
-    path: DQuat,
-    lean_rate: f64,
+    path: Quat,
+    /// The vertical, in the path's axes.
+    up: Vec3A,
+    lean_rate: f32,
     /// In g.
-    lift: f64,
-    thrust: f64,
-    gust: DVec3,
+    lift: f32,
+    thrust: f32,
+    gust: Vec3A,
     /// How far the body is shaken from its trim, and how fast.
-    shake: (DVec3, DVec3),
-    phase: f64,
-    body: DQuat,
+    shake: (Vec3A, Vec3A),
+    phase: f32,
+    /// Seconds since the controls were last worked.
+    unattended: f32,
+    body: Quat,
 }
 
-/// The rotation through a small rotation vector, without trigonometry.
+/// The rotation through a rotation vector, to first order, and not of length 1.
 #[inline]
-fn nudge(turn: DVec3) -> DQuat {
-    DQuat::from_vec4((turn * (0.5 + turn.length_squared() / 24.0)).extend(1.0))
+fn nudge(turn: Vec3A) -> Quat {
+    Quat::from_vec4((turn * 0.5).extend(1.0))
 }
 
 impl Craft {
     pub fn new(handling: Arc<Handling>, home: DVec3, waypoints: Option<Arc<[DVec3]>>, seed: u64) -> Self {
         let mut random = Pcg32::seed_from_u64(seed);
-        let first = waypoints
-            .iter()
-            .flat_map(|waypoints| waypoints.iter())
-            .map(|point| *point - home)
-            .find(|way| way.truncate().length() > 0.0);
-        let course = first.map_or(random.random_range(0.0..std::f64::consts::TAU), |way| way.y.atan2(way.x));
-        let path = DQuat::from_rotation_z(course) * DQuat::from_rotation_x(std::f64::consts::PI);
+        let mut ways = waypoints.iter().flat_map(|points| points.iter()).map(|point| (*point - home).truncate());
+        let course =
+            ways.find(|way| way.length() > 0.0).map_or(random.random_range(0.0..TAU), |way| way.to_angle() as f32);
+        let path = Quat::from_rotation_z(course) * Quat::from_rotation_x(PI);
         Self {
             pilot: Pilot::new(home, waypoints),
             random,
             position: home,
             speed: handling.speed,
             path,
+            up: Vec3A::NEG_Z,
             lean_rate: 0.0,
             lift: 1.0,
             thrust: 0.0,
-            gust: DVec3::ZERO,
+            gust: Vec3A::ZERO,
             shake: Default::default(),
             phase: 0.0,
+            // So that a fleet does not work all its controls in one tick.
+            unattended: (seed % 2) as f32 * 0.6 * REACTION * handling.lag.min(0.3),
             body: path,
             handling,
         }
     }
 
-    /// Moves on by `dt` seconds, in as many steps as stability needs.
+    /// Gives the present state, and moves on by `dt` seconds in as many steps as stability needs.
     #[inline]
     pub fn step(&mut self, dt: f64) -> Local {
-        let steps = (dt / (MAX_STEP * self.handling.lag.min(0.3))) as u32 + 1;
-        let dt = dt / f64::from(steps);
-        for _ in 1..steps {
-            self.advance(dt);
+        let longest = f64::from(MAX_STEP * self.handling.lag.min(0.3));
+        if dt <= longest {
+            return self.advance(dt);
         }
-        self.advance(dt)
+        let steps = (dt / longest).ceil();
+        let present = self.advance(dt / steps);
+        (1..steps as u32).for_each(|_| _ = self.advance(dt / steps));
+        present
     }
 
+    /// What it returns and what it changes both depend only on the state that it finds, which lets
+    /// the processor work on them side by side.
     #[inline]
-    fn advance(&mut self, dt: f64) -> Local {
-        let (before, flies) = (self.path * DVec3::X * self.speed, self.handling.climb > 0.0);
-        let up = self.path.conjugate() * DVec3::Z;
-        self.control(up, dt);
-        self.stir(dt);
+    fn advance(&mut self, seconds: f64) -> Local {
+        let (dt, path, up) = (seconds as f32, self.path, self.up);
+        let pace = (self.speed / self.handling.speed).min(1.0);
+        let (heave, rocking) = self.sway(pace, dt);
+        let body = (path * nudge(self.trim(up, pace) + rocking)).normalize();
+        let axes = if self.handling.climb > 0.0 { Vec3A::ONE } else { Vec3A::new(1.0, 1.0, 0.0) };
+        let velocity = path * (Vec3A::X * self.speed) * axes;
+        let acceleration = path * self.travel(up, pace, dt) * axes;
+        let position = self.position + DVec3::Z * f64::from(heave.x);
+        self.position += (velocity + acceleration * (dt / 2.0)).as_dvec3() * seconds;
+        self.unattended += dt;
+        if self.unattended >= REACTION * self.handling.lag.min(0.3) {
+            let elapsed = std::mem::take(&mut self.unattended);
+            self.control(up, elapsed);
+            self.stir(elapsed);
+        }
+        self.up = self.path.conjugate() * Vec3A::Z;
+        let spin = (std::mem::replace(&mut self.body, body).conjugate() * body).xyz() * (2.0 / dt);
+        let body = body.as_dquat();
+        Local {
+            position,
+            velocity: (velocity + Vec3A::Z * heave.y).as_dvec3(),
+            acceleration: (acceleration + Vec3A::Z * heave.z).as_dvec3(),
+            // One Newton step brings the length from 32-bit to 64-bit precision.
+            attitude: Some((body * (1.5 - 0.5 * body.length_squared()), spin.as_dvec3())),
+        }
+    }
 
-        // In the path's own axes. A craft cannot turn on the spot, so slow ones turn less.
-        let mut pull = (DVec3::NEG_Z * self.lift - up) * GRAVITY + self.gust;
-        if !flies {
+    /// Bends the path and changes the speed. Returns the acceleration, in the path's axes.
+    #[inline]
+    fn travel(&mut self, up: Vec3A, pace: f32, dt: f32) -> Vec3A {
+        let mut pull = (Vec3A::NEG_Z * self.lift - up) * GRAVITY + self.gust;
+        let mut turn = Vec3A::X * self.lean_rate;
+        if self.handling.climb == 0.0 {
             pull -= up * pull.dot(up);
+            turn += up.cross(Vec3A::X) * (4.0 * up.x);
         }
-        let swing = self.speed / (self.speed.powi(2) + (0.2 * self.handling.speed).powi(2));
-        let levelling = if flies { DVec3::ZERO } else { up.cross(DVec3::X) * (4.0 * up.x) };
-        let turn = DVec3::new(self.lean_rate, -pull.z * swing, pull.y * swing) + levelling;
-        self.path = (self.path * nudge(turn * dt)).normalize();
-        let pace = self.speed / self.handling.speed;
-        self.speed = (self.speed + (self.thrust + (self.gust.x - 0.3 * GRAVITY * up.x) * pace.min(1.0)) * dt).max(0.0);
-        let mut velocity = self.path * DVec3::X * self.speed;
-        let mut acceleration = (velocity - before) / dt;
-        if !flies {
-            (velocity.z, acceleration.z) = (0.0, 0.0);
-        }
-        self.position += (velocity - acceleration * (dt / 2.0)) * dt;
-        self.pose(Local { position: self.position, velocity, acceleration, attitude: None }, up, pace, dt)
+        // A craft cannot turn on the spot, so slow ones turn less.
+        turn += Vec3A::X.cross(pull) * (self.speed / (self.speed.powi(2) + (0.2 * self.handling.speed).powi(2)));
+        let push = (self.thrust + (self.gust.x - 0.3 * GRAVITY * up.x) * pace).max(-self.speed / dt);
+        let acceleration = Vec3A::X * push + turn.cross(Vec3A::X) * self.speed;
+        self.speed = (self.speed + push * dt).max(0.0);
+        let path = self.path * nudge(turn * dt);
+        self.path = path * (2.0 / (1.0 + path.length_squared()));
+        acceleration
     }
 
-    /// Works the controls toward the pilot's command. `up` is in the path's axes.
+    /// Works the controls toward the pilot's command.
     #[inline]
-    fn control(&mut self, up: DVec3, dt: f64) {
-        let handling = &*self.handling;
-        let command = self.pilot.command(self.position, self.path * DVec3::X, handling, &mut self.random, dt);
+    fn control(&mut self, up: Vec3A, dt: f32) {
+        let (handling, quickness) = (&*self.handling, self.handling.lag.recip());
+        let command = self.pilot.command(self.position, self.path, handling, &mut self.random, dt);
         let (lean_rate, lift) = command.stunt.unwrap_or_else(|| {
             // The sine of the lean's error, or all of it when the craft is the wrong way up.
-            let (sin, cos) = small_sin_cos(command.lean);
+            let (sin, cos) = command.lean;
             let (error, upright) = (up.y * cos - up.z * sin, -up.z * cos - up.y * sin > 0.0);
             let error = if upright { error } else { error.signum() };
-            let climb = (command.climb - up.x * self.speed) / (5.0 * handling.lag * GRAVITY);
+            let climb = (command.climb - up.x * self.speed) * quickness * (0.2 / GRAVITY);
             let lift = (1.0 - up.x * up.x + climb.clamp(-0.7, 2.0)) / (-up.z).max(0.2);
-            (
-                (error / (2.5 * handling.lag)).clamp(-handling.lean_rate, handling.lean_rate),
-                if up.z < 0.0 { lift } else { 0.3 },
-            )
+            (within(error * 0.4 * quickness, handling.lean_rate), if up.z < 0.0 { lift } else { 0.3 })
         });
-        let share = dt / handling.lag;
+        let share = dt * quickness;
         self.lean_rate += (lean_rate - self.lean_rate) * share;
         self.lift += (lift - self.lift) * if handling.climb > 0.0 { share } else { 1.0 };
-        let wanted = if command.speed > 0.0 { command.speed } else { -0.05 * handling.speed };
-        self.thrust += (((wanted - self.speed) / (4.0 * handling.lag)).clamp(-handling.thrust, handling.thrust)
-            - self.thrust)
-            * share;
+        self.thrust += (within((command.speed - self.speed) * 0.25 * quickness, handling.thrust) - self.thrust) * share;
     }
 
     /// Turbulence, or a rough road.
     #[inline]
-    fn stir(&mut self, dt: f64) {
+    fn stir(&mut self, dt: f32) {
         let Handling { gust: (strength, persistence), wobble, .. } = *self.handling;
-        let [a, b, c, _] = self.random.next_u32().to_le_bytes().map(|byte| f64::from(byte) / 127.5 - 1.0);
+        let [a, b, c, _] = self.random.next_u32().to_le_bytes().map(f32::from);
         let share = (dt / persistence).min(1.0);
-        let kick = DVec3::new(a, b, c) * (6.0 * share).sqrt();
+        let kick = (Vec3A::new(a, b, c) * (1.0 / 127.5) - 1.0) * (6.0 * share).sqrt();
         self.gust += kick * strength - self.gust * share;
         let (angle, rate) = &mut self.shake;
-        *rate += DVec3::new(kick.y * 2.0, kick.z, kick.x) * wobble - (*rate * 2.0 + *angle * 6.0) * dt;
+        *rate += Vec3A::new(kick.y * 2.0, kick.z, kick.x) * wobble - (*rate * 2.0 + *angle * 6.0) * dt;
         *angle += *rate * dt;
     }
 
-    /// Sets the body on its path, and adds stride or swell.
+    /// How the body sits on its path.
     #[inline]
-    fn pose(&mut self, mut local: Local, up: DVec3, pace: f64, dt: f64) -> Local {
-        let Handling { bank, tilt, sway: (height, frequency), climb, .. } = *self.handling;
-        let moving = pace.min(1.0);
-        let lean = if bank == 1.0 { 0.0 } else { -up.y * (1.0 + up.y * up.y / 6.0) };
-        let pitch = tilt.0 * self.thrust * moving / GRAVITY + tilt.1 * (self.lift - 1.0);
-        let mut trim = DVec3::new((bank * moving - 1.0) * lean, pitch, 0.0)
-            + self.shake.0 * if climb > 0.0 { 1.0 } else { moving };
-        if height > 0.0 {
-            self.phase += frequency * dt;
-            let (sin, cos) = self.phase.sin_cos();
-            local.position.z += height * moving * sin;
-            local.velocity.z += height * moving * frequency * cos;
-            local.acceleration.z -= height * moving * frequency * frequency * sin;
-            trim += DVec3::new(sin, cos / 2.0, 0.0) * (0.15 * height * moving);
+    fn trim(&self, up: Vec3A, pace: f32) -> Vec3A {
+        let Handling { bank, tilt, climb, .. } = *self.handling;
+        // `nudge` turns through 2·atan(x/2), so it takes twice the tangent of half the lean.
+        let lean = if bank == 1.0 { 0.0 } else { -2.0 * up.y / (1.0 - up.z).max(0.1) };
+        let pitch = tilt.0 * self.thrust * pace * GRAVITY.recip() + tilt.1 * (self.lift - 1.0);
+        Vec3A::new((bank * pace - 1.0) * lean, pitch, 0.0) + self.shake.0 * if climb > 0.0 { 1.0 } else { pace }
+    }
+
+    /// Stride or swell: the height with its two derivatives, and how it rocks the body.
+    #[inline]
+    fn sway(&mut self, pace: f32, dt: f32) -> (Vec3A, Vec3A) {
+        let (height, frequency) = self.handling.sway;
+        if height == 0.0 {
+            return Default::default();
         }
-        let body = (self.path * nudge(trim)).normalize();
-        let spin = (std::mem::replace(&mut self.body, body).conjugate() * body).xyz() * (2.0 / dt);
-        Local { attitude: Some((body, spin)), ..local }
+        self.phase += frequency * dt - if self.phase > PI { TAU } else { 0.0 };
+        let ((sin, cos), height) = (self.phase.sin_cos(), height * pace);
+        (
+            Vec3A::new(sin, frequency * cos, -frequency * frequency * sin) * height,
+            Vec3A::new(sin, cos / 2.0, 0.0) * (0.15 * height),
+        )
     }
 }
 
-/// Sine and cosine, to a thousandth up to 1.4 radians, which is close enough to steer by.
 #[inline]
-fn small_sin_cos(x: f64) -> (f64, f64) {
-    let x2 = x * x;
-    (x * (1.0 - x2 * (1.0 / 6.0 - x2 * 0.008)), 1.0 - x2 * (0.5 - x2 * (1.0 / 24.0 - x2 * 0.00134)))
+fn within(value: f32, limit: f32) -> f32 {
+    value.clamp(-limit, limit)
 }

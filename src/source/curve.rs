@@ -35,9 +35,10 @@ fn jolt(t: f64) -> DVec3 {
 }
 
 impl Curve {
+    /// Gives the present state, and moves on by `dt` seconds.
     pub fn step(&mut self, dt: f64) -> Local {
-        self.t += dt;
         let t = self.t;
+        self.t += dt;
         // Each is zero at every multiple of 2π, so `mixed` can take them in turn.
         let x = match (self.motion, (t / TAU) as u64 % 3) {
             (Motion::Bounce, _) | (Motion::Mixed, 1) => bounce(t),

@@ -6,33 +6,33 @@ use super::Motion;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Handling {
     /// The usual speed.
-    pub speed: f64,
+    pub speed: f32,
     /// The share by which a random pilot varies it. At 1 or more the craft sometimes stops.
-    pub speed_range: f64,
+    pub speed_range: f32,
     /// The greatest acceleration along the path.
-    pub thrust: f64,
+    pub thrust: f32,
     /// The greatest lean: a turn pulls g·tan(lean).
-    pub lean: f64,
+    pub lean: f32,
     /// The greatest rate of lean.
-    pub lean_rate: f64,
+    pub lean_rate: f32,
     /// The greatest rate of climb.
-    pub climb: f64,
+    pub climb: f32,
     /// Seconds that the controls take to bite.
-    pub lag: f64,
+    pub lag: f32,
     /// Seconds that a random pilot holds one manoeuvre.
-    pub dwell: f64,
+    pub dwell: f32,
     /// The body's roll for each unit of lean: 1 banks, and a negative value rolls outward.
-    pub bank: f64,
+    pub bank: f32,
     /// The body's pitch for each g of thrust, and for each extra g of lift.
-    pub tilt: (f64, f64),
+    pub tilt: (f32, f32),
     /// Random acceleration, and the seconds for which it persists.
-    pub gust: (f64, f64),
+    pub gust: (f32, f32),
     /// Random rotation rate.
-    pub wobble: f64,
+    pub wobble: f32,
     /// Stride or swell: its height, and its angular frequency.
-    pub sway: (f64, f64),
+    pub sway: (f32, f32),
     /// The share of manoeuvres that are flown by stick alone, such as loops and rolls.
-    pub stunts: f64,
+    pub stunts: f32,
 }
 
 const AIRCRAFT: Handling = Handling {

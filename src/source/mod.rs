@@ -95,7 +95,7 @@ impl Plan {
     /// Random manoeuvres over the origin.
     pub fn new(motion: Motion, seed: u64) -> Self {
         let handling = Handling::of(motion);
-        let home = DVec3::Z * handling.map_or(0.0, |handling| 3.0 * handling.climb.powi(2));
+        let home = DVec3::Z * handling.map_or(0.0, |handling| 3.0 * f64::from(handling.climb).powi(2));
         Self { motion, handling: handling.map(Arc::new), home, waypoints: Arc::default(), size: 50.0, seed }
     }
 }
@@ -107,14 +107,25 @@ enum Dynamics {
     Curve(Curve),
 }
 
+impl Dynamics {
+    /// Gives the present state, and moves on by `dt` seconds.
+    #[inline]
+    fn step(&mut self, dt: f64) -> Local {
+        match self {
+            Self::Craft(craft) => craft.step(dt),
+            Self::Curve(curve) => curve.step(dt),
+        }
+    }
+}
+
 /// A built-in entity: an endless run of samples at a set rate.
 #[derive(Debug, Clone)]
 pub struct BuiltIn {
     dynamics: Dynamics,
     frame: Arc<LocalFrame>,
-    /// The time of the next sample, and of the last.
+    /// The time of the next sample.
     next: Time,
-    last: Time,
+
     step: Duration,
 }
 
@@ -131,19 +142,15 @@ impl BuiltIn {
                 t: (plan.seed % 1000) as f64 * 0.731,
             }),
         };
-        Self { dynamics, frame, next: start, last: start - step, step }
+        Self { dynamics, frame, next: start, step }
     }
 
     /// The next sample.
     #[inline]
     pub fn sample(&mut self) -> Sample {
         let (time, frame) = (self.next, &self.frame);
-        let dt = time.since(std::mem::replace(&mut self.last, time));
         self.next += self.step;
-        let local = match &mut self.dynamics {
-            Dynamics::Craft(craft) => craft.step(dt),
-            Dynamics::Curve(curve) => curve.step(dt),
-        };
+        let local = self.dynamics.step(self.next.since(time));
         Sample {
             time,
             position: frame.point_to_ecef(local.position),
@@ -197,7 +204,7 @@ impl Player {
     /// Makes every sample that is yet to be made later.
     pub fn delay(&mut self, by: Duration) {
         match self {
-            Self::BuiltIn(entity, _) => (entity.next, entity.last) = (entity.next + by, entity.last + by),
+            Self::BuiltIn(entity, _) => entity.next += by,
             Self::Track { samples, .. } => samples.iter_mut().for_each(|sample| sample.time += by),
         }
     }
@@ -213,6 +220,8 @@ impl Player {
         match self {
             Self::BuiltIn(entity, _) if lookahead.is_zero() => {
                 if entity.next + MAX_BACKLOG < now {
+                    // A longer stall, such as a suspended host, is not worth simulating.
+                    entity.dynamics.step(now.since(entity.next).min(1.0));
                     entity.next = now;
                 }
                 while entity.next <= now {

@@ -199,7 +199,7 @@ fn an_aircraft_banks_into_its_turns_and_ground_craft_keep_to_the_ground() {
 #[test]
 fn every_craft_stays_near_home_and_above_the_ground_for_hours() {
     for motion in [Motion::Aircraft, Motion::Aerobatic, Motion::Helicopter, Motion::Boat] {
-        let speed = reckond::source::Handling::of(motion).unwrap().speed;
+        let speed = f64::from(reckond::source::Handling::of(motion).unwrap().speed);
         for local in
             built_in(motion, 2, 5.0, 10_000.0).samples.iter().map(|sample| origin().point_to_local(sample.position))
         {

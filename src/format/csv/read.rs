@@ -1,11 +1,7 @@
-//! Tracks as tables, in the forms that programs and spreadsheets save them.
-
-use std::io::{self, Write};
-
 use csv::{ReaderBuilder, StringRecord};
 use indexmap::IndexMap;
 
-use super::{Column, MAX_SAMPLES, Quantity, ReadError, Reading, Trajectory, View, World};
+use crate::format::{Column, MAX_SAMPLES, Quantity, ReadError, Reading, Trajectory, World};
 use crate::{
     motion::{Sample, Time},
     text::BadValue,
@@ -241,46 +237,4 @@ fn in_order(mut track: Trajectory, lines: &[usize]) -> Result<Trajectory, ReadEr
         }
     });
     Ok(Trajectory { samples, ..track })
-}
-
-/// Writes states as a table that [`read`] takes back.
-#[derive(Debug)]
-pub struct Writer<W: Write>(csv::Writer<W>);
-
-impl<W: Write> Writer<W> {
-    /// Writes the header.
-    pub fn new(out: W) -> io::Result<Self> {
-        let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(out);
-        writer.write_record("t,entity,marking,entity_type,force,lat,lon,alt,vx,vy,vz,heading,pitch,roll".split(','))?;
-        Ok(Self(writer))
-    }
-
-    /// Writes one row.
-    pub fn write(&mut self, view: &View) -> io::Result<()> {
-        let mut marking = view.marking.to_string();
-        // A spreadsheet would run it as a formula.
-        if marking.trim_start().starts_with(['=', '+', '-', '@', '\'']) {
-            marking.insert(0, '\'');
-        }
-        let [site, application, entity] = view.entity;
-        // Hyphens or colons would make a spreadsheet take an ID for a date or a time.
-        let id = format_args!(
-            "{site}_{application}_{entity}{}",
-            if view.exercise == 1 { String::new() } else { format!("@{}", view.exercise) }
-        )
-        .to_string();
-        let labels = (id, marking, view.entity_type, view.force);
-        Ok(self.0.serialize((
-            view.time,
-            labels,
-            [view.lat, view.lon, view.alt],
-            view.velocity_enu,
-            [view.heading, view.pitch, view.roll],
-        ))?)
-    }
-
-    /// Writes what is buffered.
-    pub fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
-    }
 }
