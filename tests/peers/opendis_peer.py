@@ -30,6 +30,7 @@ print(json.dumps(read))
 
 theirs = EntityStatePdu()
 theirs.exerciseID = 3
+theirs.pduStatus = theirs.entityAppearance = theirs.capabilities = 0
 theirs.entityID.entityID = 42
 theirs.entityLocation.x, theirs.entityLocation.y, theirs.entityLocation.z = 4627000.0, 119000.0, 4373000.0
 theirs.entityLinearVelocity.y = 12.5

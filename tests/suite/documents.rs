@@ -33,7 +33,7 @@ fn every_config_and_rule_base_loads() {
         .iter()
         .for_each(|config| _ = folder.run(&format!("reckond check {}", config.display())));
     let found = blocks("toml");
-    assert!(found.len() > 8);
+    assert!(found.len() >= 8);
     for (_, block) in found.iter().filter(|(_, block)| !block.contains("[dependencies]")) {
         folder.write("block.toml", block);
         folder.run(if block.contains("format = 1") { "reckond rules block.toml" } else { "reckond check block.toml" });

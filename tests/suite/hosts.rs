@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::support::*;
 
+/// As root, tcpdump insists on changing user, which it cannot do in a user namespace.
+const TCPDUMP: &str =
+    "env LD_PRELOAD=libuid_wrapper.so UID_WRAPPER=1 UID_WRAPPER_INITIAL_RUID=1 UID_WRAPPER_INITIAL_EUID=1 tcpdump";
 const BOAT: &str = "[[entity]]\nmotion = 'boat'\nheartbeat = 0.2";
 
 fn ghosts(hosts: &Hosts, host: usize) -> Vec<Value> {
@@ -88,7 +91,7 @@ fn packets_leave_by_the_named_interface_only_with_the_ttl_set() {
         hosts.run(1, &format!("ip {line}"));
     }
     let _switched = hosts.daemon(2, "");
-    let mut sniffer = hosts.start(1, "tcpdump -Z root -i e2 -c 1 -nv udp", "listening");
+    let mut sniffer = hosts.start(1, &format!("{TCPDUMP} -i e2 -c 1 -nv udp"), "listening");
     hosts.run(1, "reckond run boat.toml --duration 0.5s");
     hosts.run(1, "reckond run boat.toml --duration 0.5s --interface e1 --ttl 7");
     assert_has(sniffer.ends_with(0), "ttl 7");
@@ -147,7 +150,7 @@ fn what_tcpdump_and_editcap_write_reads_the_same_as_our_own() {
             "listening",
         );
         let sniff = |(name, flags): (&str, &str)| {
-            hosts.start(2, &format!("tcpdump -Z root --immediate-mode -U -w {name} {flags}"), "listening")
+            hosts.start(2, &format!("{TCPDUMP} --immediate-mode -U -w {name} {flags}"), "listening")
         };
         let sniffers = [
             ("ethernet.pcap", "-i e0 --time-stamp-precision nano"),

@@ -94,10 +94,11 @@ fn tshark_reads_ours() {
         "Y: -50",
         "Theta: -0.25",
         "DRM(R, V, W)",
-        "Entity Linear Acceleration Z: -1",
+        "acceleration Z: -1",
         "Entity Angular Velocity Z: 0.25",
         "Marking: GOLDEN",
-        "(4107)",
+        "Parameter Type: 4107",
+        "Parameter Value: 0.5",
     ];
     fields.iter().for_each(|field| assert_has(&text, field));
     assert!(!text.contains("Malformed"));
@@ -123,8 +124,10 @@ fn real_jsbsim_flies_into_the_shipped_config_and_a_second_daemon_follows_it() {
     let [script, truth, start] = [("flight.xml", FLIGHT), ("truth.xml", TRUTH), ("start.xml", START)]
         .map(|(name, text)| folder.write(name, text));
     folder.write("flight.xml", FLIGHT.replace("\"start\"", &format!("\"{}\"", start.display())));
+    folder.write("root.py", "import jsbsim; print(jsbsim.get_default_root_dir())");
     let line = format!(
-        "jsbsim --realtime --script={} --outputpath={} --logdirectivefile={} --logdirectivefile={}",
+        "jsbsim --realtime --root={} --script={} --outputpath={} --logdirectivefile={} --logdirectivefile={}",
+        folder.run("python3 root.py").trim(),
         script.display(),
         folder.path("").display(),
         project("config/jsbsim-output.xml").display(),

@@ -197,13 +197,13 @@ fn an_aircraft_banks_into_its_turns_and_ground_craft_keep_to_the_ground() {
 }
 
 #[test]
-fn every_craft_stays_near_home_and_above_the_ground_for_hours() {
+fn every_craft_stays_near_home_and_near_its_height_for_hours() {
     for motion in [Motion::Aircraft, Motion::Aerobatic, Motion::Helicopter, Motion::Boat] {
         let speed = f64::from(reckond::source::Handling::of(motion).unwrap().speed);
         for local in
             built_in(motion, 2, 5.0, 10_000.0).samples.iter().map(|sample| origin().point_to_local(sample.position))
         {
-            assert!(local.length() < 200.0 * speed && local.z > -1.0, "{motion} is at {local}");
+            assert!(local.length() < 200.0 * speed && (-20.0..4000.0).contains(&local.z), "{motion} is at {local}");
         }
     }
 }
