@@ -61,7 +61,7 @@ impl ClockMap {
 
     /// Whether a reading `step` seconds after the last is a late copy, to be ignored.
     pub fn is_late_copy(&self, step: f64) -> bool {
-        !self.is_adrift() && (-REORDER_WINDOW..0.0).contains(&step)
+        !self.is_wayward() && (-REORDER_WINDOW..0.0).contains(&step)
     }
 
     /// Our time of a reading `step` seconds after the last. It is never after `arrival`.

@@ -71,8 +71,8 @@ impl<W: Write> Export<W> {
         Ok(())
     }
 
-    /// Flushes it, and says what it holds.
-    pub fn finish(self) -> io::Result<String> {
+    /// Flushes it, and says how many it holds, and of what.
+    pub fn finish(self) -> io::Result<(u64, &'static str)> {
         let (flushed, unit) = match self.target {
             Target::Capture(mut writer) => (writer.flush(), "datagrams"),
             Target::JsonLines(mut out) => (out.flush(), "PDUs"),
@@ -82,7 +82,7 @@ impl<W: Write> Export<W> {
             }
             Target::Acmi(mut out, Some(_)) => (out.flush(), "states"),
         };
-        flushed.map(|()| format!("{} {unit}", self.count))
+        flushed.map(|()| (self.count, unit))
     }
 
     fn sweep(&mut self, now: Time) -> io::Result<()> {

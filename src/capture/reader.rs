@@ -256,13 +256,14 @@ impl Frames {
 }
 
 /// The file itself, or else the numbered files that recording to it made.
-pub(super) fn members(path: &Path) -> Vec<PathBuf> {
+fn members(path: &Path) -> Vec<PathBuf> {
     let prefix = format!("{}_", path.file_stem().unwrap_or_default().to_string_lossy());
     let is_member = |file: &PathBuf| {
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-        let numbered = stem
-            .strip_prefix(&prefix)
-            .is_some_and(|rest| rest.len() >= 5 && rest.chars().all(|c| c.is_ascii_digit() || c == '_'));
+        let numbered = stem.strip_prefix(&prefix).is_some_and(|rest| {
+            rest.split('_').next().is_some_and(|number| number.len() == 5)
+                && rest.chars().all(|c| c.is_ascii_digit() || c == '_')
+        });
         numbered && file.extension() == path.extension()
     };
     let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));

@@ -7,7 +7,7 @@ use std::{
     str::FromStr,
 };
 
-use super::{Datagram, Format, Writer, reader::members};
+use super::{Datagram, Format, Writer};
 use crate::{
     motion::{Seconds, Time},
     text::{BadValue, deserialize_from_str},
@@ -58,15 +58,18 @@ impl Settings {
         let format = Format::of(&self.file)
             .ok_or_else(|| at(&self.file, io::Error::other("a capture's name ends in .pcapng or .pcap")))?;
         match self.taken().next() {
-            Some(taken) if !self.overwrite => {
-                Err(at(&taken, io::Error::other("it exists; choose another name, or set overwrite")))
-            }
+            Some(taken) if !self.overwrite => Err(at(
+                &taken,
+                io::Error::other("it exists; choose another name, or add --overwrite (in a config, overwrite = true)"),
+            )),
             _ => Ok(format),
         }
     }
 
+    /// The files that recording would replace. A file of the plain name would hide a rotated set.
     fn taken(&self) -> impl Iterator<Item = PathBuf> {
-        members(&self.file).into_iter().filter(|path| path.exists())
+        let numbered = (1..).map(|number| self.path(number)).take_while(|path| *path != self.file && path.exists());
+        self.file.exists().then(|| self.file.clone()).into_iter().chain(numbered)
     }
 
     fn path(&self, number: u32) -> PathBuf {
@@ -128,7 +131,12 @@ impl Recorder {
     pub fn create(settings: Settings) -> io::Result<Self> {
         let format = settings.check()?;
         // A shorter new set would otherwise end in the old one's files.
-        settings.taken().filter(|path| path.is_file()).try_for_each(std::fs::remove_file)?;
+        settings
+            .taken()
+            .filter(|path| path.is_file())
+            .collect::<Vec<PathBuf>>()
+            .into_iter()
+            .try_for_each(std::fs::remove_file)?;
         let writer = open(&settings, 1, format)?;
         Ok(Self { settings, format, writer, number: 1, opened: None, size: 0, pending: (0, 0), written: 0, lost: 0 })
     }

@@ -7,14 +7,12 @@ use crate::{
     ghost::Track,
     motion::Time,
     owner::Description,
-    receiver::{Key, Receiver},
+    receiver::{Key, Receiver, SLOWEST_HEARTBEAT},
     wire,
 };
 
 /// Seconds between the samples taken from a moving ghost, and from a still one.
 const STEP: (f64, f64) = (0.1, 1.0);
-/// A ghost is not followed across a longer silence than the slowest heartbeat, in seconds.
-const SILENCE: f64 = 66.0;
 
 /// Each entity's motion in a capture, and how many states it took.
 ///
@@ -65,7 +63,7 @@ pub fn tracks(reader: &mut Reader, filter: &mut Filter) -> Result<(Vec<Trajector
 /// Follows the track `before` up to the start of `next`. Returns the samples that took.
 fn follow(trajectory: &mut Trajectory, before: Option<Track>, next: Track) -> usize {
     let count = trajectory.samples.len();
-    if let Some(before) = before.filter(|before| next.time.since(before.time) <= SILENCE) {
+    if let Some(before) = before.filter(|before| next.time.since(before.time) <= SLOWEST_HEARTBEAT) {
         let gap = next.time.since(before.time);
         let steps = (gap / if before.is_still() { STEP.1 } else { STEP.0 }) as u32;
         let between =

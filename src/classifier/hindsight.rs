@@ -2,13 +2,15 @@
 
 use super::{ClassifierSystem, Condition, Message, Rule};
 
-/// A strength is the mean of about this many payoffs, so it follows a change in that many.
-const MEMORY: u32 = 50;
+/// A strength is the mean of about this many payoffs.
+const MEMORY: u32 = 100;
 /// One credit in this many breeds a new rule.
-const BREEDING: u32 = 8;
+const BREEDING: u32 = 16;
 /// Every action starts level, with the weight of this many payoffs. Thin evidence moves little.
 const PRIOR: (f32, f32) = (0.5, 20.0);
 
+/// A proven rule never falls further behind, so that it can lead soon after the motion changes.
+const FLOOR: f32 = 0.48;
 /// The lead that another action needs over the first. The best of many noisy means flatters.
 const LEAD: f32 = 0.005;
 
@@ -36,6 +38,9 @@ impl ClassifierSystem {
             };
             rule.experience = rule.experience.saturating_add(1);
             rule.strength += (payoff - rule.strength) / rule.experience.min(MEMORY) as f32;
+            if rule.experience > PRIOR.1 as u32 {
+                rule.strength = rule.strength.max(FLOOR);
+            }
         }
         // A default is never replaced: it keeps its action in the running when the motion changes.
         self.discover(message, BREEDING, |rule| if rule.condition.is_general() { f32::MAX } else { rule.strength });

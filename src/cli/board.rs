@@ -11,7 +11,9 @@ use crate::{
 /// Entities in a table, which then fits a small terminal.
 const MAX_ROWS: usize = 15;
 
-pub fn draw(daemon: &Daemon) -> String {
+/// The whole board. In a terminal, rows too long for it are cut, not wrapped.
+pub fn draw(daemon: &Daemon, terminal: bool) -> String {
+    let (cut, wrap) = if terminal { ("\x1b[?7l", "\x1b[?7h") } else { ("", "") };
     let (status, entities) = (daemon.observer().status(), daemon.observer().entities(MAX_ROWS));
     let Status { network, uptime, pdus_sent, pdus_received, .. } = &status;
     let mut text = format!("{network}, {uptime:.0} s: {pdus_sent} PDUs sent, {pdus_received} received\n");
@@ -20,10 +22,10 @@ pub fn draw(daemon: &Daemon) -> String {
     let heard: Vec<Vec<String>> = entities.iter().filter_map(heard_row).collect();
     let tables = [
         ("entity|marking|model|>error, m|>PDUs|>best fixed|>best linear", owned),
-        ("entity|marking|force|>latitude|>longitude|>height, m|>m/s|model|>PDUs|>age, s|sender", heard),
+        ("entity|marking|force|>lat|>lon|>alt|>m/s|>age|>PDUs|model|sender", heard),
     ];
     for (headings, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-        let _ = writeln!(text, "\n{}", show::table(headings, rows));
+        let _ = writeln!(text, "\n{cut}{}{wrap}", show::table(headings, rows));
     }
     let hidden = status.ghosts.max(status.owned).saturating_sub(MAX_ROWS);
     text.extend((hidden > 0).then(|| format!("and {hidden} more, on the page\n")));
@@ -44,7 +46,7 @@ fn owned_row(sighting: &Sighting) -> Option<Vec<String>> {
     Some(row![
         "{}" = state.id,
         "{}" = state.marking,
-        "{:15}" = sighting.model(),
+        "{:12.12}" = sighting.model(),
         "{:.2}" = owned.error,
         "{}" = sighting.pdus,
         "{fixed}",
@@ -59,13 +61,13 @@ fn heard_row(sighting: &Sighting) -> Option<Vec<String>> {
         "{}{exercise}" = sighting.state.id,
         "{}" = view.marking,
         "{}" = view.force,
-        "{:.5}" = view.lat,
-        "{:.5}" = view.lon,
+        "{:.4}" = view.lat,
+        "{:.4}" = view.lon,
         "{:.0}" = view.alt,
         "{:.1}" = sighting.velocity.length(),
-        "{}" = sighting.model(),
-        "{}" = sighting.pdus,
         "{}" = if view.stale { "stale".into() } else { format!("{:.1}", sighting.age) },
+        "{}" = sighting.pdus,
+        "{}" = sighting.model(),
         "{sender}",
     ])
 }

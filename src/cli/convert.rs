@@ -1,6 +1,7 @@
 //! `convert`: any input to any output, as a stream of datagrams.
 
 use std::{
+    collections::HashMap,
     io::{BufWriter, Write},
     net::SocketAddr,
     path::PathBuf,
@@ -43,12 +44,8 @@ pub struct Args {
     /// Thin a capture's Entity States, as a gateway would
     #[arg(long)]
     thin: bool,
-    /// Start this far in
-    #[arg(long, value_name = "TIME")]
-    from: Option<crate::motion::Seconds>,
-    /// Stop this far in
-    #[arg(long, value_name = "TIME")]
-    to: Option<crate::motion::Seconds>,
+    #[command(flatten)]
+    span: Span,
     #[command(flatten)]
     offline: Offline,
 }
@@ -56,7 +53,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<()> {
         refuse_to_overwrite(&self.output, self.overwrite)?;
-        let span = Span { from: self.from, to: self.to }.checked()?;
+        let span = self.span.checked()?;
         let strategies = self.offline.strategies()?;
         let written = rules::replace(&self.output, |file| {
             let cannot = || format!("cannot write {}", self.output.display());
@@ -66,6 +63,11 @@ impl Args {
             match self.inputs.iter().filter(|path| capture::is_capture(path)).count() {
                 0 if self.thin => bail!("--thin is for captures; a track is always sent by the thresholds"),
                 0 => self.publish(&strategies, span, &mut write)?,
+                _ if !self.thin
+                    && (self.offline.owner != Default::default() || self.offline.learning != Default::default()) =>
+                {
+                    bail!("thresholds and learning apply to a capture only with --thin")
+                }
                 count if count == self.inputs.len() => self.copy(strategies, span, &mut write)?,
                 _ => bail!("give captures or tracks, not both"),
             }
@@ -73,7 +75,13 @@ impl Args {
             out.flush().with_context(cannot)?;
             Ok(written)
         })?;
-        tracing::info!("wrote {written} to {}", self.output.display());
+        match written {
+            (0, unit) => tracing::warn!(
+                "{} has no {unit}: nothing in the input fits the times and the filter",
+                self.output.display()
+            ),
+            (count, unit) => tracing::info!("wrote {count} {unit} to {}", self.output.display()),
+        }
         Ok(())
     }
 
@@ -101,6 +109,11 @@ impl Args {
         };
         let mut pdus: Vec<(Time, Vec<u8>)> = tracks.par_iter().enumerate().flat_map_iter(own).collect();
         ensure!(!pdus.is_empty(), "no sample lies between --from and --to");
+        tracing::info!(
+            "{} samples became {} PDUs",
+            tracks.iter().map(|track| track.samples.len()).sum::<usize>(),
+            pdus.len()
+        );
         pdus.sort_by_key(|(time, _)| *time);
         // A capture cannot hold times before the epoch. Whole hours leave the stamps true.
         let lift = ((Time::ZERO - first).as_secs_f64() / 3600.0).ceil() * 3600.0;
@@ -116,9 +129,11 @@ impl Args {
     /// The DIS datagrams of a capture: cut, filtered and perhaps thinned.
     fn copy(&self, strategies: Strategies, span: Span, write: Sink<'_>) -> Result<()> {
         let (mut reader, mut filter) = (Reader::open(&self.inputs)?, Filter::new(self.offline.filter.clone()));
-        let mut thinner = self
-            .thin
-            .then(|| Thinner { gateway: Gateway::new(self.offline.owner.into(), strategies), destination: None });
+        let mut thinner = self.thin.then(|| Thinner {
+            gateway: Gateway::new(self.offline.owner.into(), strategies),
+            destinations: HashMap::new(),
+            end: Time::ZERO,
+        });
         let (progress, mut first) = (show::progress("converting"), None);
         for count in 0u64.. {
             let Some(datagram) = reader.next_dis()? else { break };
@@ -140,19 +155,21 @@ impl Args {
 /// A gateway on a capture's clock.
 struct Thinner {
     gateway: Gateway,
-    /// Where the last datagram went, and when.
-    destination: Option<(SocketAddr, Time)>,
+    /// Where each sender's last datagram went.
+    destinations: HashMap<SocketAddr, SocketAddr>,
+    end: Time,
 }
 
 impl Thinner {
     fn pass(&mut self, datagram: &Datagram<'_>, write: Sink<'_>) -> Result<()> {
         self.run_until(datagram.time, write)?;
-        self.destination = Some((datagram.destination, datagram.time));
+        self.destinations.insert(datagram.source, datagram.destination);
+        self.end = datagram.time;
         self.step(datagram.time, Some(datagram), write)
     }
 
     fn finish(mut self, delay: std::time::Duration, write: Sink<'_>) -> Result<()> {
-        self.run_until(self.destination.map_or(Time::ZERO, |(_, last)| last + delay), write)?;
+        self.run_until(self.end + delay, write)?;
         let counts = self.gateway.counts();
         tracing::info!("{} states became {}", counts.heard, counts.heard - counts.dropped + counts.added);
         Ok(())
@@ -166,11 +183,10 @@ impl Thinner {
     }
 
     fn step(&mut self, time: Time, datagram: Option<&Datagram<'_>>, write: Sink<'_>) -> Result<()> {
-        let Some((destination, _)) = self.destination else { return Ok(()) };
         let mut result = Ok(());
         let mut send = |source: SocketAddr, payload: &[u8]| {
             if result.is_ok() {
-                result = write(&Datagram { time, source, destination, payload });
+                result = write(&Datagram { time, source, destination: self.destinations[&source], payload });
             }
         };
         match datagram {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{
     input::{Input, Offline},
@@ -51,6 +51,10 @@ impl Args {
                 experiments.iter().try_for_each(print_experiment)
             };
         }
+        ensure!(
+            (self.link.latency.0 + self.link.jitter.0).as_secs() < 5,
+            "latency and jitter must come to under 5 s; a bare number is seconds, so write 50ms"
+        );
         let (strategies, input) = (self.offline.strategies()?, self.offline.read(&self.tracks)?);
         let usual = self.offline.owner.position_threshold;
         let thresholds = if self.sweep.is_empty() { vec![usual] } else { self.sweep.clone() };
@@ -74,6 +78,15 @@ impl Args {
             return show::json(
                 &serde_json::json!({ "tracks": input.tracks.len(), "recorded_states": input.recorded, "results": comparisons }),
             );
+        }
+        if self.link != Link::default() {
+            let Link { latency, jitter, loss } = self.link;
+            show::text(format_args!(
+                "With {:?} of latency, {:?} of jitter and {}% loss",
+                latency.0,
+                jitter.0,
+                100.0 * loss
+            ))?;
         }
         comparisons.iter().try_for_each(|comparison| print(comparison, &input))
     }

@@ -164,7 +164,7 @@ impl Served {
             self.attend(&daemon, signals, source, tabled).await;
             Ok(daemon)
         })?;
-        let (alive, last_board) = (daemon.observer().entities(MAX_LISTED), tabled.then(|| board::draw(&daemon)));
+        let (alive, last_board) = (daemon.observer().entities(MAX_LISTED), tabled.then(|| board::draw(&daemon, false)));
         let (status, stopped) = daemon.stop();
         let lost = if records { status.unrecorded + status.kernel_drops } else { 0 };
         let recorded = if records { format!(", recorded {} datagrams", status.recorded) } else { String::new() };
@@ -200,7 +200,7 @@ impl Served {
                 },
                 () = tokio::time::sleep(period), if tabled => {
                     let clear = if terminal { "\x1b[H\x1b[J" } else { "" };
-                    if show::text(format_args!("{clear}{}", board::draw(daemon))).is_err() {
+                    if show::text(format_args!("{clear}{}", board::draw(daemon, terminal))).is_err() {
                         return;
                     }
                 }

@@ -116,8 +116,12 @@ impl Config {
 
     /// Reads the text of the file `path`. The files that it names are relative to that one.
     pub fn parse(text: &str, path: &Path) -> Result<Self, ConfigError> {
-        let mut config: Self = toml::from_str(text)
-            .map_err(|error| ConfigError { place: path.display().to_string(), cause: error.to_string() })?;
+        let mut config: Self = toml::from_str(text).map_err(|error| ConfigError {
+            place: path.display().to_string(),
+            cause: error
+                .to_string()
+                .replace("map, expected a sequence", "map, expected a sequence; write the heading in double brackets"),
+        })?;
         config.source = (path.into(), text.into());
         let tracks = config.entities.iter_mut().map(|entity| entity.get_mut().track.as_mut());
         let others = [
@@ -170,7 +174,9 @@ impl Config {
             let owner::Settings { exercise, version, stamps, tag, .. } = config.owner;
             let owner = owner::Settings { exercise, version, stamps, tag, ..Default::default() };
             let (types, entities, feeds, filter, source) = Default::default();
-            Self { owner, types, entities, feeds, filter, source, receiver: None, ..config.clone() }
+            // For an owner, the section itself decides whether there is a socket to listen on.
+            let receiver = config.receiver.as_ref().filter(|_| config.owns()).map(|_| receiver::Settings::default());
+            Self { owner, types, entities, feeds, filter, source, receiver, ..config.clone() }
         };
         fixed(self) != fixed(other) || !self.has_same_groups(other)
     }
@@ -199,6 +205,11 @@ impl Config {
         let mut registry = Registry::new(self.site.0, application, self.policy(), self.groups(), self.strategies()?);
         registry.shadows = if compare { COMPARED } else { 0 };
         let (mut fleet, mut world) = (Fleet::new(registry, World::new(self.origin)), World::new(self.origin));
+        for (group, feed) in (self.entities.len()..).zip(&self.feeds) {
+            fleet
+                .add_feed(feed.get_ref().settings(), group)
+                .map_err(|cause| self.error_at(feed.span().start, cause))?;
+        }
         // Entities with IDs of their own go first, so that none of those is handed out.
         let mut sections: Vec<(usize, &Spanned<Entity>)> = self.entities.iter().enumerate().collect();
         sections.sort_by_key(|(_, entity)| entity.get_ref().id.is_none());
@@ -206,9 +217,6 @@ impl Config {
             entities::add(&mut fleet, self, entity.get_ref(), group, &mut world)
                 .map_err(|cause| self.error_at(entity.span().start, cause))?;
         }
-        (self.entities.len()..)
-            .zip(&self.feeds)
-            .for_each(|(group, feed)| fleet.add_feed(feed.get_ref().settings(), group));
         Ok(fleet)
     }
 
@@ -252,12 +260,10 @@ impl Config {
             return Err(self.error_at(span.start, cause.into()));
         }
         match &self.gateway {
-            Some(far) if far.address() == self.network.address() && far.interface == self.network.interface => {
-                Err(self.error_in(
-                    "[gateway]",
-                    "it is the same network as [network]; give it another address or interface".into(),
-                ))
-            }
+            Some(far) if far.is_same_network(&self.network) => Err(self.error_in(
+                "[gateway]",
+                "it is the same network as [network]; give it another address or interface".into(),
+            )),
             _ => Ok(()),
         }
     }

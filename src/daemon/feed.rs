@@ -66,7 +66,12 @@ fn take<'a>(shared: &Shared, feed: usize, texts: impl Iterator<Item = (SocketAdd
                 _ => Err(format!("a line is longer than the limit of {MAX_LINE} bytes")),
             };
             match result {
-                Ok(()) => taken += 1,
+                Ok(()) => {
+                    if taken == 0 && shared.counts.feed_lines.get() == 0 {
+                        tracing::info!("the feed from {peer} has begun");
+                    }
+                    taken += 1;
+                }
                 Err(cause) => shared.counts.bad_lines.report(
                     now,
                     1,

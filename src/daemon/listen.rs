@@ -55,6 +55,10 @@ impl Task {
                 None => listener.pace(),
             }
         }
+        if let Some(sender) = &mut sender {
+            shared.gateways[side].lock().release(Time::MAX, &mut |_, datagram| worker.out.push((), datagram));
+            shared.send(sender, &mut worker.out).await;
+        }
         // What came before the stop belongs in the recording. A flood must not hold up the exit.
         let deadline = shared.clock.now() + Duration::from_millis(200);
         while let Some(spool) = spool.as_ref().filter(|_| shared.clock.now() < deadline) {

@@ -155,6 +155,11 @@ impl Daemon {
                 "sending to {}",
                 self.shared.network
             );
+            for feed in self.config.feeds.iter().map(|feed| feed.get_ref()) {
+                for (kind, at) in [("UDP", feed.udp), ("TCP", feed.tcp)] {
+                    at.inspect(|at| tracing::info!("waiting for a feed at {} by {kind}", at.0));
+                }
+            }
             let period = self.config.rate.period();
             self.spawn("owner", move |shared, helpers| {
                 for (number, (udp, tcp)) in feeds.into_iter().enumerate() {
@@ -208,7 +213,11 @@ impl Daemon {
 
 fn share(config: &Config, options: Options, sockets: &Sockets, owning: Owning) -> Shared {
     let gateway = || Lock::new(Gateway::new(config.policy(), owning.fleet.registry().strategies.clone()));
-    let interface = sockets.inlets[0].as_ref().map(|inlet| format!(" on {}", inlet.interface));
+    let name = sockets.inlets[0]
+        .as_ref()
+        .map(|inlet| &inlet.interface)
+        .or(sockets.outlet.as_ref().map(|outlet| &outlet.interface));
+    let interface = name.map(|name| format!(" on {name}"));
     Shared {
         clock: Clock::start(),
         network: format!("{}{}", config.network.address(), interface.unwrap_or_default()),

@@ -12,6 +12,9 @@ use crate::{
 /// Rules shown for an entity.
 const RULES: usize = 6;
 
+/// PDUs below which a saving is mostly luck.
+const TELLING: u64 = 50;
+
 impl Observe for Shared {
     fn status(&self) -> Status {
         let mut status = Status {
@@ -36,8 +39,10 @@ impl Observe for Shared {
         };
         let owning = self.owning.lock();
         let compared = owning.fleet.members().take(1000).filter_map(|member| Some((member.fixed()?.0, member.sent())));
-        status.saving =
-            compared.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).map(|(fixed, ours)| fixed as f64 / ours.max(1) as f64);
+        status.saving = compared
+            .reduce(|a, b| (a.0 + b.0, a.1 + b.1))
+            .filter(|(_, ours)| *ours >= TELLING)
+            .map(|(fixed, ours)| fixed as f64 / ours as f64);
         (status.owned, status.causes) = (owning.fleet.count(), owning.causes.clone());
         let enrolled = owning.fleet.registry().enrolled();
         drop(owning);

@@ -50,14 +50,23 @@ impl Fleet {
         group: usize,
         player: Player,
     ) -> Result<(), String> {
+        self.check_unreserved(id)?;
         let id = id.unwrap_or_else(|| self.registry.next_id());
         self.played.push((player, self.registry.enrol(id, description, group)?));
         Ok(())
     }
 
-    /// Adds a feed. They are numbered from 0.
-    pub fn add_feed(&mut self, settings: FeedSettings, group: usize) {
+    /// Adds a feed, before any other entity. They are numbered from 0.
+    pub fn add_feed(&mut self, settings: FeedSettings, group: usize) -> Result<(), String> {
+        self.check_unreserved(settings.id)?;
+        self.registry.reserved.extend(settings.id);
         self.feeds.push(Feed::new(settings, group));
+        Ok(())
+    }
+
+    fn check_unreserved(&self, id: Option<EntityId>) -> Result<(), String> {
+        id.filter(|id| self.registry.reserved.contains(id))
+            .map_or(Ok(()), |id| Err(format!("a feed already has the ID {id}")))
     }
 
     /// Starts the played entities, whose times so far count from zero, at `now`.

@@ -27,6 +27,8 @@ pub struct Registry {
     numbered: u64,
     enrolled: u64,
     in_use: HashSet<EntityId>,
+    /// IDs that feeds will use, and so are not handed out.
+    pub(super) reserved: Vec<EntityId>,
 }
 
 impl Registry {
@@ -42,6 +44,7 @@ impl Registry {
             numbered: 0,
             enrolled: 0,
             in_use: HashSet::default(),
+            reserved: Vec::new(),
         }
     }
 
@@ -64,7 +67,7 @@ impl Registry {
             let application = (u64::from(self.application) - 1 + self.numbered / MAX) % MAX + 1;
             let id = EntityId::new(self.site, application as u16, (self.numbered % MAX + 1) as u16);
             self.numbered += 1;
-            if !self.in_use.contains(&id) {
+            if !self.in_use.contains(&id) && !self.reserved.contains(&id) {
                 return id;
             }
         }

@@ -15,7 +15,7 @@ const ALIASES: &[(&[&str], Quantity, f64)] = &[
     (&["latitude"], Quantity::Lat, 1.0),
     (&["longitude", "long", "lng"], Quantity::Lon, 1.0),
     (&["altitude", "height", "h", "hae"], Quantity::Alt, 1.0),
-    (&["ele", "elevation", "alt_msl", "altitude_msl"], Quantity::Msl, 1.0),
+    (&["ele", "elevation", "alt_msl", "altitude_msl", "alt_asl", "altitude_asl"], Quantity::Msl, 1.0),
     (&["ve", "v_east"], Quantity::Vx, 1.0),
     (&["vn", "v_north"], Quantity::Vy, 1.0),
     (&["vu", "v_up"], Quantity::Vz, 1.0),
@@ -37,10 +37,10 @@ fn units(quantity: Quantity) -> &'static [(&'static str, f64)] {
     match quantity {
         Q::Time => &[("s", 1.0), ("sec", 1.0), ("utc", 1.0), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)],
         Q::X | Q::Y | Q::Z | Q::Alt | Q::Msl | Q::EcefX | Q::EcefY | Q::EcefZ => {
-            &[("m", 1.0), ("ft", FOOT), ("km", 1000.0), ("cm", 0.01)]
+            &[("m", 1.0), ("ft", FOOT), ("feet", FOOT), ("metres", 1.0), ("meters", 1.0), ("km", 1000.0), ("cm", 0.01)]
         }
         Q::Lat | Q::Lon | Q::Heading | Q::Pitch | Q::Roll => {
-            &[("deg", 1.0), ("°", 1.0), ("degrees", 1.0), ("rad", RADIAN)]
+            &[("deg", 1.0), ("°", 1.0), ("degrees", 1.0), ("rad", RADIAN), ("radians", RADIAN)]
         }
         Q::Vx | Q::Vy | Q::Vz | Q::EcefVx | Q::EcefVy | Q::EcefVz => {
             &[("m/s", 1.0), ("mps", 1.0), ("ft/s", FOOT), ("fps", FOOT), ("kt", 1852.0 / 3600.0), ("km/h", 1.0 / 3.6)]

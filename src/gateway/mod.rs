@@ -18,11 +18,12 @@ use self::{
     relay::{Fate, Relay},
 };
 use crate::{
+    clock::REORDER_WINDOW,
     motion::{Seconds, Time},
     owner::{Policy, Reckoner, Settings},
     predict::{RuleBase, Strategies},
     receiver::{self, Ghost, Key, Receiver, Smoothing},
-    wire::{self, Body, ParseError, Pdu, pdu_type},
+    wire::{self, Body, ParseError, Pdu, PduMut, Stamp, pdu_type},
 };
 
 /// How often a gateway looks for ghosts that are about to stray.
@@ -134,9 +135,7 @@ impl Gateway {
 
     /// Sends what was delayed, and makes up for dropped states where a ghost is about to stray.
     pub fn handle_timeout(&mut self, now: Time, send: &mut impl FnMut(SocketAddr, &[u8])) {
-        while let Some((due, sender, datagram)) = self.delay.as_mut().and_then(|delay| delay.pop(now)) {
-            self.forward(due, sender, &datagram, send);
-        }
+        self.release(now, send);
         if self.next_tick.take_if(|tick| *tick <= now).is_some() {
             for (&key, relay) in self.relays.iter_mut().filter(|(_, relay)| relay.diverged) {
                 let Some(source) = self.receiver.ghost(key).filter(|source| !source.is_stale(now)) else { continue };
@@ -151,6 +150,14 @@ impl Gateway {
                 let settings = self.delay.is_none().then(|| self.policy.of(relay.state().entity_type));
                 self.catch_up(key, now, settings, send);
             }
+        }
+    }
+
+    /// Sends what look-ahead has held back that is due by `until`. To lose nothing at the end, call
+    /// it with [`Time::MAX`].
+    pub fn release(&mut self, until: Time, send: &mut impl FnMut(SocketAddr, &[u8])) {
+        while let Some((due, sender, datagram)) = self.delay.as_mut().and_then(|delay| delay.pop(until)) {
+            self.forward(due, sender, &datagram, send);
         }
     }
 
@@ -191,7 +198,14 @@ impl Gateway {
         };
         let (key, state) = (source.key(), &source.pdu().state);
         if state.is_deactivated() {
-            self.relays.swap_remove(&key).inspect(|relay| learn_from(&mut self.strategies, relay));
+            let relay = self.relays.swap_remove(&key).inspect(|relay| learn_from(&mut self.strategies, relay));
+            // It must not look like a late copy of a state that we added.
+            let ours =
+                relay.map(|relay| relay.state().header.stamp).filter(|&ours| is_just_after(ours, pdu.header.stamp));
+            PduMut::append(&mut self.out, bytes).header().stamp = ours.unwrap_or(pdu.header.stamp);
+            return self.out.extend_from_slice(&self.attributes);
+        }
+        if !source.is_described() {
             return self.counts.dropped += Fate::Pass.carry_out(bytes, &self.attributes, &mut self.out);
         }
         let settings = self.policy.of(state.entity_type);
@@ -243,6 +257,10 @@ impl Gateway {
             lives
         });
     }
+}
+
+fn is_just_after(a: Stamp, b: Stamp) -> bool {
+    (0.0..=REORDER_WINDOW).contains(&a.since(b))
 }
 
 fn set_alarm(alarms: &mut Alarms, relay: &mut Relay, source: &Ghost, now: Time) {

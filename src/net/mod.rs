@@ -110,6 +110,15 @@ impl Settings {
         }
     }
 
+    /// Whether both are one address on one interface, however that is named.
+    pub fn is_same_network(&self, other: &Self) -> bool {
+        let name = |one: &Self| {
+            interface::resolve(one.interface.as_ref(), one.address().ip()).ok().map(|found| found[0].name.clone())
+        };
+        self.address() == other.address()
+            && (self.interface == other.interface || name(self).is_some_and(|ours| Some(ours) == name(other)))
+    }
+
     /// Whether a listener of ours would take what we send, in place of the program it is meant for.
     pub fn hears_only_itself(&self) -> bool {
         self.listen.is_none() && interface::is_local(self.address().ip())

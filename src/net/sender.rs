@@ -3,6 +3,7 @@ use std::{io, net::SocketAddr};
 use tokio::net::UdpSocket;
 
 use super::{Batch, Outlet};
+use crate::wire;
 
 /// The most bytes in a bundle, which leaves room for tunnels within an Ethernet frame.
 const BUNDLE: usize = 1400;
@@ -61,14 +62,21 @@ impl Sender {
     }
 }
 
-/// Joins datagrams, as long as each next one starts on an 8-byte boundary.
+/// Whether a receiver could find the end of a datagram, and would look for the next PDU there.
+fn can_join(datagram: &[u8]) -> bool {
+    let lengths = wire::split(datagram).map(|pdu| pdu.map_or(0, |pdu| usize::from(pdu.header.length.get())));
+    !datagram.is_empty() && datagram.len().is_multiple_of(8) && lengths.sum::<usize>() == datagram.len()
+}
+
 fn bundle(batch: &Batch, bundles: &mut Batch) {
     bundles.clear();
     let mut first = 0;
     for next in 1..=batch.len() {
-        let joined = batch.span(first..next);
-        if next == batch.len() || batch.span(first..next + 1).len() > BUNDLE || !joined.len().is_multiple_of(8) {
-            bundles.push((), joined);
+        if next == batch.len()
+            || batch.span(first..next + 1).len() > BUNDLE
+            || !(can_join(batch.span(next - 1..next)) && can_join(batch.span(next..next + 1)))
+        {
+            bundles.push((), batch.span(first..next));
             first = next;
         }
     }

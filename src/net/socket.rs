@@ -98,6 +98,8 @@ pub struct Outlet {
     pub destination: SocketAddr,
     /// The source address of what it sends.
     pub source: SocketAddr,
+    /// The name of its interface.
+    pub interface: String,
 }
 
 impl Outlet {
@@ -121,6 +123,7 @@ impl Outlet {
                 socket,
                 portable: settings.portable,
                 bundle: settings.bundle,
+                interface: interface.name.clone(),
                 destination,
             })
         };

@@ -21,7 +21,7 @@ use crate::{
 /// Rules in a population.
 const CAPACITY: usize = 48;
 /// The most models that a design may have.
-const MAX_MODELS: usize = 12;
+const MAX_MODELS: usize = 14;
 /// The trail keeps this many samples for each typical stage.
 const TRAIL_DENSITY: f64 = 6.0;
 /// Updates that can await their hindsight at once.
@@ -88,6 +88,7 @@ impl Design {
             Path::Line(1),
             Path::Line(2),
             Path::Line(4),
+            Path::Line(8),
             Path::Line(16),
             Path::Parabola(8),
             Path::Parabola(16),
@@ -130,7 +131,7 @@ impl Adaptive {
     /// Starts from what is known.
     ///
     /// # Panics
-    /// If the design has no model, or more than twelve.
+    /// If the design has no model, or more than fourteen.
     pub fn new(design: Arc<Design>, known: &Knowledge, objective: Objective, seed: u64) -> Self {
         assert!(design.models().len() <= MAX_MODELS, "an adaptive design has at most {MAX_MODELS} models");
         Self {

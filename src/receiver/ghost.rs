@@ -31,6 +31,7 @@ pub struct Ghost {
     pub(super) life: Life,
     mean_interval: f32,
     updates: u32,
+    described: bool,
 }
 
 /// A gone entity is remembered for a while, to refuse late PDUs and to learn slow heartbeats.
@@ -67,6 +68,7 @@ impl Ghost {
             life: Life::TimedOut,
             mean_interval: 0.0,
             updates: 0,
+            described: false,
         }
     }
 
@@ -78,6 +80,11 @@ impl Ghost {
     /// The last Entity State, with any later updates applied.
     pub fn pdu(&self) -> &EntityPdu {
         &self.pdu
+    }
+
+    /// Whether a whole Entity State has come. From updates alone, most of [`pdu`](Self::pdu) is blank.
+    pub fn is_described(&self) -> bool {
+        self.described
     }
 
     /// The track of the last PDU.
@@ -159,6 +166,7 @@ impl Ghost {
             self.switch_to(track, arrival.time, settings, notify);
         }
         self.pdu.apply(arrival.body);
+        self.described |= matches!(arrival.body, Body::State(..));
         self.heard = arrival.time;
         self.updates = self.updates.saturating_add(1);
         true

@@ -11,6 +11,7 @@ use indexmap::{IndexMap, map::Entry};
 
 pub use self::{
     ghost::Ghost,
+    heartbeats::SLOWEST as SLOWEST_HEARTBEAT,
     settings::{Settings, Smoothing},
 };
 use self::{
@@ -172,7 +173,7 @@ impl Receiver {
         }
         self.living = self.living + usize::from(ghost.life == Life::Alive) - usize::from(life == Life::Alive);
         self.counts.appeared += u64::from(ghost.updates() == 1 && ghost.life == Life::Alive);
-        if telling.is_some_and(|class| self.heartbeats.learn(class, gap)) {
+        if telling.is_some_and(|class| self.heartbeats.learn(class, gap, arrival.time)) {
             notify(Notice::LateHeartbeat(key, gap));
         }
         let patience = match self.settings.timeout {

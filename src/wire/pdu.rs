@@ -262,6 +262,12 @@ impl EntityPdu {
         out.put_slice(self.carried().as_bytes());
     }
 
+    /// The bytes of an Entity State Update that says as much of it as one can.
+    pub fn to_update(&self) -> Vec<u8> {
+        let update = EntityStateUpdate::from(&EntityState { record_count: self.carried().len() as u8, ..self.state });
+        [update.as_bytes(), self.carried().as_bytes()].concat()
+    }
+
     /// The PDU's bytes.
     pub fn to_vec(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.size());

@@ -227,3 +227,13 @@ fn markings_stay_text_in_a_terminal_a_spreadsheet_and_acmi() {
     assert_has(folder.read("out.acmi"), r"Name=a\,Color=x/,");
     assert!(folder.read("out.acmi").lines().all(|line| !line.starts_with('-') && !line.ends_with('\\')));
 }
+
+#[test]
+fn overwriting_touches_only_the_files_that_recording_would_write() {
+    let folder = Folder::new();
+    let others =
+        ["day_20270101.pcap", "day_2026_12_31.pcap", "day_00007.pcap"].map(|name| folder.write(name, "precious"));
+    let stale = ["day_00001.pcap", "day_00002.pcap"].map(|name| folder.write(name, "old"));
+    recorder(&folder, "", "day.pcap --overwrite --rotate-size 1MB").0.stop();
+    assert!(others.iter().all(|path| path.exists()) && !stale[1].exists());
+}

@@ -24,7 +24,8 @@ fn an_error_names_the_file_the_line_the_key_and_the_cure() {
         ("[[entity]]\nmotion = 'boat'\ncount = 4000000000", ["line 1", "count", "at most 500000"]),
         ("[[feed]]\nudp = 4000\ncolumns = ['t', 'latt']", ["line 3", "latt", "one of: t, x"]),
         ("\n[learning]\nstrategy = 'rvw'\nlookahead = 1", ["line 2", "lookahead", "adaptive"]),
-        ("[gateway]\n", ["line 1", "same network", "another address"]),
+        ("[[entity]]\nmotion = 'boat'\nid = '1:1:1'\n[[feed]]\nudp = 1\nid = '1:1:1'", ["line 1", "a feed", "1:1:1"]),
+        ("[gateway]\ninterface = '127.0.0.1'", ["line 1", "same network", "another address"]),
     ] {
         folder.write("bad.toml", text);
         let error = folder.fails(2, "reckond check bad.toml");

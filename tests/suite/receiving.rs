@@ -344,3 +344,24 @@ proptest! {
         prop_assert!(angle_between(new.orientation, old.orientation) < 1e-5);
     }
 }
+
+#[test]
+fn late_copies_are_still_ignored_after_one_stalled_packet() {
+    let mut ear = Ear::default();
+    for (t, arrival) in [(0.0, 0.0), (5.0, 5.0), (10.0, 11.2), (15.0, 15.0), (14.5, 15.1)] {
+        ear.hear(arrival, &mover(1, t, 100.0).to_vec());
+    }
+    assert_near(ear.raw(16.0), P + DVec3::X * 1600.0, 0.01);
+}
+
+#[test]
+fn a_long_heartbeat_is_not_forgotten_among_a_busy_entitys_updates() {
+    let mut ear = Ear::default();
+    for t in 0..400 {
+        for (number, _) in [(1, 60), (2, 5)].into_iter().filter(|(_, interval)| t % interval == 0) {
+            ear.hear(t.into(), &mover(number, t.into(), 10.0).to_vec());
+        }
+        ear.receiver.handle_timeout(at(t.into()));
+        assert!(t < 60 || ear.receiver.count() == 2);
+    }
+}

@@ -177,3 +177,19 @@ fn the_command_sends_to_the_address_given_and_deactivates_when_interrupted() {
         9
     );
 }
+
+#[test]
+fn the_last_deactivation_is_never_older_than_the_last_state() {
+    let traffic: Traffic = (0..10)
+        .map(f64::from)
+        .map(|t| (at(t + if t == 0.0 { 0.05 } else { 0.0 }), mover(1, t, 10.0).to_update()))
+        .collect();
+    let sent = replay(&traffic, Settings::default(), "");
+    assert_eq!(ghost_at(&sent, sent[10].0), None);
+    assert_eq!(sent[10].1[2], 67, "an entity known only by its updates is not given a blank state");
+}
+
+#[test]
+fn a_loop_with_nothing_to_send_ends() {
+    assert_eq!(replay(&recording(), Settings { passes: u32::MAX, ..Settings::default() }, "entity = ['9']"), []);
+}

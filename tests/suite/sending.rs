@@ -136,8 +136,7 @@ fn the_golden_packets_are_what_an_owner_writes() {
     };
     step(&mut owner, sample);
     let state = owner.pdu().to_vec();
-    let update =
-        [zerocopy::IntoBytes::as_bytes(&wire::EntityStateUpdate::from(&states(&state)[0])), &state[144..]].concat();
+    let update = owner.pdu().to_update();
     assert_eq!(owner.deactivate(at(1800.0)), Some(Cause::Last));
     assert_eq!(
         [state, update, owner.pdu().to_vec()],

@@ -177,3 +177,33 @@ fn the_daemon_thins_from_one_address_to_another() {
     assert_eq!([receive(&far), receive(&far)], [still, last]);
     assert_eq!(daemon.stop()["gateway"]["dropped"], 1);
 }
+
+#[test]
+fn a_deactivation_is_never_older_than_a_state_added_before_it() {
+    let mut near = steady(5, |_, _| ());
+    near.push((at(0.455), other_pdu(3, &[[0; 6], [0; 6], [0, 1, 0, 1, 0, 1]].concat())));
+    near.push((at(0.456), edited(mover(1, 0.45, 10.0), |state| state.appearance |= DEACTIVATED).to_vec()));
+    let mut ear = Ear::default();
+    thin(&near, 1.0).iter().for_each(|(time, payload)| ear.hear(time.secs(), payload));
+    assert_eq!((ear.receiver.counts().pdus, ear.receiver.count()), (4, 0));
+}
+
+#[test]
+fn updates_of_an_entity_that_is_not_yet_described_pass_as_they_came() {
+    let near: Traffic = (0..80).map(|i| f64::from(i) / 10.0).map(|t| (at(t), mover(1, t, 10.0).to_update())).collect();
+    assert_eq!(thin(&near, 20.0), near);
+}
+
+#[test]
+fn a_bundling_gateway_with_look_ahead_loses_nothing_at_shutdown() {
+    let (folder, (far, address), port) = (Folder::new(), socket(), free_port());
+    let config = format!(
+        "[network]\naddress = '127.0.0.1:{port}'\n[gateway]\naddress = '{address}'\nbundle = true\n[learning]\nlookahead = 60"
+    );
+    let (mut daemon, page) = folder.daemon(&config);
+    let sent = [vec![9; 16], other_pdu(26, &[1; 4]), other_pdu(26, &[2; 4])];
+    sent.iter().for_each(|payload| _ = far.send_to(payload, ("127.0.0.1", port)).unwrap());
+    eventually("the PDUs", || (get(page, "/api/status")["pdus_received"] == 2).then_some(()));
+    daemon.stop();
+    assert_eq!([receive(&far), receive(&far)], [sent[0].clone(), sent[1..].concat()]);
+}

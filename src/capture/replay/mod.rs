@@ -11,7 +11,7 @@ use super::{Damage, Datagram, ReadError, Reader};
 use crate::{
     filter::{self, Filter},
     motion::{Positive, Seconds, Time},
-    receiver::{Key, Receiver},
+    receiver::{Ghost, Key, Receiver},
     text::BadValue,
     wire::{self, Body, COUPLED, DEACTIVATED, Pdu},
 };
@@ -51,7 +51,7 @@ impl FromStr for Speed {
 /// A part of a recording, in time from its first datagram.
 #[derive(Debug, Clone, Copy, Default, PartialEq, clap::Args)]
 pub struct Span {
-    /// Start this far in, first announcing every living entity where it then is
+    /// Start this far in. A replay first announces every living entity where it then is
     #[arg(long, value_name = "TIME")]
     pub from: Option<Seconds>,
     /// Stop this far in
@@ -150,6 +150,10 @@ struct Player {
     /// When each entity was last restated.
     restated: HashMap<Key, Time>,
     next_tick: Time,
+    /// The real time of the latest stamp sent, which can be a little ahead.
+    stamped: Time,
+    /// Whether this pass has anything to send.
+    played: bool,
     queue: VecDeque<Outgoing>,
     management: u64,
     entities: u64,
@@ -256,6 +260,8 @@ impl Player {
             clocks,
             restated,
             next_tick: Time::ZERO,
+            stamped: Time::ZERO,
+            played: false,
             queue,
             management: 0,
             entities: 0,
@@ -309,6 +315,7 @@ impl Player {
                         self.management += u64::from(self.now.is_some());
                     } else {
                         restamp::append(&mut payload, &pdu, bytes, self.real(time), &self.settings);
+                        self.stamped = self.now.map_or(self.stamped, |_| self.stamped.max(self.real(time)));
                     }
                 }
                 _ => payload.extend_from_slice(bytes),
@@ -316,6 +323,7 @@ impl Player {
         }
         if let Some(now) = self.now.filter(|_| datagram.payload.is_empty() || !payload.is_empty()) {
             self.queue.push_back(Outgoing { time: self.real(now), payload });
+            self.played = true;
         }
     }
 
@@ -325,7 +333,9 @@ impl Player {
             let sent = ghost.heard().max(self.restated.get(&ghost.key()).copied().unwrap_or_default());
             if time.since(sent) >= silence {
                 self.restated.insert(ghost.key(), time);
-                self.queue.push_back(alone(ghost.restated(time), self.real(time), &self.settings));
+                let payload = alone(ghost, ghost.restated(time), self.real(time), &self.settings);
+                self.queue.push_back(Outgoing { time: self.real(time), payload });
+                self.played = true;
             }
         }
     }
@@ -335,29 +345,32 @@ impl Player {
         for ghost in self.receiver.ghosts() {
             let mut pdu = ghost.restated(if ghost.is_stale(now) { ghost.track().time } else { now });
             pdu.state.appearance |= DEACTIVATED;
-            self.queue.push_back(alone(pdu, real, &self.settings));
+            // With an older stamp, it would be taken for a late copy.
+            self.queue
+                .push_back(Outgoing { time: real, payload: alone(ghost, pdu, real.max(self.stamped), &self.settings) });
         }
     }
 
     /// Ends a pass and readies the next. Returns whether this one played at all.
     fn rewind(&mut self) -> bool {
-        let Some(end) = self.now.map(|now| self.real(now)) else { return false };
+        let Some(end) = self.now.filter(|_| self.played).map(|now| self.real(now)) else { return false };
         self.deactivate(end);
         let (queue, management, entities) =
             (std::mem::take(&mut self.queue), self.management, self.receiver.counts().appeared);
-        *self = Self { queue, management, entities, ..Self::new(self.settings.clone(), end + LOOP_GAP) };
+        *self =
+            Self { queue, management, entities, ..Self::new(self.settings.clone(), end.max(self.stamped) + LOOP_GAP) };
         true
     }
 }
 
 /// A state of our own making, in a datagram with no Attribute PDU.
-fn alone(mut pdu: wire::EntityPdu, time: Time, settings: &Settings) -> Outgoing {
+fn alone(ghost: &Ghost, mut pdu: wire::EntityPdu, time: Time, settings: &Settings) -> Vec<u8> {
     pdu.state.header.status &= !COUPLED;
     let mut payload = Vec::new();
-    for pdu in wire::split(&pdu.to_vec()).flatten() {
+    for pdu in wire::split(&if ghost.is_described() { pdu.to_vec() } else { pdu.to_update() }).flatten() {
         restamp::append(&mut payload, &pdu, pdu.bytes, time, settings);
     }
-    Outgoing { time, payload }
+    payload
 }
 
 /// Both simulation management families, by type: some senders leave the family at zero.

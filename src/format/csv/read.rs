@@ -27,11 +27,18 @@ pub fn read(text: &str, world: &mut World) -> Result<Vec<Trajectory>, ReadError>
     let mut next =
         |row: &mut StringRecord| rows.read_record(row).map_err(|error| ReadError::Content(error.to_string()));
     next(&mut row)?;
-    let header = Header::read(&row).map_err(|cause| ReadError::Line(skipped + 1, cause))?;
+    let names = row.clone();
+    let mut header = Header::read(&names).map_err(|cause| ReadError::Line(skipped + 1, cause))?;
     let (mut entities, mut numbers) = (IndexMap::<String, (Trajectory, Vec<usize>)>::new(), Numbers::default());
     let mut count = 0;
     while next(&mut row)? {
         let line = skipped + row.position().map_or(0, |position| position.line() as usize);
+        if count == 0
+            && let Some(with_units) = Header::with_units(&names, &row)
+        {
+            header = with_units.map_err(|cause| ReadError::Line(line, cause))?;
+            continue;
+        }
         if header.is_filler(&row) {
             continue;
         }
@@ -94,8 +101,31 @@ impl Header {
         let find = |names: &[&str]| {
             row.iter().position(|cell| names.iter().any(|name| name.eq_ignore_ascii_case(cell.trim())))
         };
+        let is_height =
+            |cell: &&str| ["alt", "height", "elev"].iter().any(|start| cell.trim().to_lowercase().starts_with(start));
+        let heightless = [Quantity::Z, Quantity::Alt, Quantity::Msl, Quantity::EcefZ]
+            .into_iter()
+            .all(|height| places(height).is_empty());
+        if let Some(cell) = row.iter().find(is_height).filter(|_| heightless) {
+            return Err(format!(
+                "is {cell:?} the height? Name it alt (above the ellipsoid) or msl (above sea level), with a unit such as (ft)"
+            ));
+        }
         let time = *places(Quantity::Time).first().ok_or("no column gives the time")?;
         Ok(Self { time, labels: [&["entity"][..], &["marking"], &["entity_type"], &["force"]].map(find), columns })
+    }
+
+    /// The header, if `row` is a row of units under its names.
+    fn with_units(names: &StringRecord, row: &StringRecord) -> Option<Result<Self, String>> {
+        let units: Vec<&str> = row.iter().map(|cell| cell.trim_matches([' ', '(', ')', '[', ']', '-'])).collect();
+        let is_units = units.iter().filter(|unit| !unit.is_empty()).count() >= 3
+            && row != names
+            && !units.iter().any(|unit| unit.starts_with(|c: char| c.is_ascii_digit() || c == '#' || c == '.'));
+        let joined = names
+            .iter()
+            .zip(units.iter().chain(std::iter::repeat(&"")))
+            .map(|(name, unit)| if unit.is_empty() { name.into() } else { format!("{name} ({unit})") });
+        is_units.then(|| Self::read(&joined.collect::<Vec<String>>().into()))
     }
 
     /// An empty row, a note, or the header again where two files were joined.
@@ -107,7 +137,7 @@ impl Header {
         let numbers = row.iter().any(|cell| cell.trim().starts_with(|c: char| c.is_ascii_digit() || c == '-'));
         let filled = row.iter().filter(|cell| !cell.trim().is_empty()).count();
         filled == 0
-            || row[0].trim_start().starts_with('#')
+            || row[0].trim_start().starts_with('#') && filled < self.columns.len()
             || !numbers && (filled == 1 || Column::from_header(time) == Ok(self.columns[self.time]))
     }
 
@@ -214,7 +244,8 @@ fn read_time(cell: &str, factor: f64, numbers: &mut Numbers) -> Result<Time, Str
 /// A table sorted newest first is turned round. Of two rows with one time, the later counts.
 fn in_order(mut track: Trajectory, lines: &[usize]) -> Result<Trajectory, ReadError> {
     let mut samples = std::mem::take(&mut track.samples);
-    if samples.is_sorted_by(|a, b| a.time >= b.time) {
+    if samples.is_sorted_by(|a, b| a.time >= b.time) && samples[0].time > samples[samples.len() - 1].time {
+        samples.dedup_by(keep_later);
         samples.reverse();
     }
     if let Some(at) = samples.windows(2).position(|pair| pair[1].time < pair[0].time) {
@@ -230,11 +261,14 @@ fn in_order(mut track: Trajectory, lines: &[usize]) -> Result<Trajectory, ReadEr
             "many rows share a time; save times with their fractions, or add an \"entity\" column".into(),
         ));
     }
-    samples.dedup_by(|later, kept| {
-        later.time == kept.time && {
-            *kept = *later;
-            true
-        }
-    });
+    samples.dedup_by(keep_later);
     Ok(Trajectory { samples, ..track })
+}
+
+fn keep_later(later: &mut Sample, kept: &mut Sample) -> bool {
+    let same = later.time == kept.time;
+    if same {
+        *kept = *later;
+    }
+    same
 }

@@ -10,7 +10,7 @@ use crate::{motion::rotation_vector, predict::Point};
 
 /// How blurred the threshold is, in thresholds. Learning needs a slope; judging only less luck.
 const LEARNING_SOFTNESS: f32 = 0.25;
-const JUDGING_SOFTNESS: f32 = 0.08;
+const JUDGING_SOFTNESS: f32 = 0.04;
 /// The pull toward the truth after a breach, and the stages for which it acts. It keeps the ghost
 /// near when a PDU is lost, and guides a forecast that is far off.
 const PULL: (f32, f32) = (0.015, 2.5);
