@@ -29,7 +29,8 @@ read = {
 print(json.dumps(read))
 
 theirs = EntityStatePdu()
-theirs.exerciseID = 3
+# opendis leaves the header to its caller.
+theirs.exerciseID, theirs.pduType, theirs.protocolFamily, theirs.length = 3, 1, 1, 144
 theirs.pduStatus = theirs.entityAppearance = theirs.capabilities = 0
 theirs.entityID.entityID = 42
 theirs.entityLocation.x, theirs.entityLocation.y, theirs.entityLocation.z = 4627000.0, 119000.0, 4373000.0

@@ -9,7 +9,7 @@ use crate::support::*;
 
 fn daemon(folder: &Folder) -> (Running, u16) {
     let (daemon, port) = folder.daemon(&format!(
-        "[network]\naddress = '127.0.0.1:{}'\n[[entity]]\nmotion = 'aircraft'\nid = '1:2:3'\nheartbeat = 0.01",
+        "[network]\naddress = '127.0.0.1:{}'\n[[entity]]\nmotion = 'aircraft'\nid = '1:2:3'\nheartbeat = 0.05",
         free_port()
     ));
     eventually("updates", || (get(port, "/api/status")["pdus_sent"].as_u64() > Some(55)).then_some(()));

@@ -73,7 +73,7 @@ export function showEntity(entity, report) {
     ["Sender", report.sender ?? "this daemon"],
     ["Place", `${lat.toFixed(5)}°, ${lon.toFixed(5)}°`],
     ["Height, speed", `${alt.toFixed(0)} m, ${entity.speed.toFixed(1)} m/s`],
-    ["Heading, pitch, roll", [heading, pitch, roll].map((angle) => `${Math.round(angle)}°`).join(", ")],
+    ["Attitude", [heading, pitch, roll].map((angle) => `${Math.round(angle)}°`).join(", ")],
     ["Model", `${entity.model}, algorithm ${report.algorithm}`],
     ["PDUs", `${entity.pdus}${owned?.best_fixed ? `; best fixed ${owned.best_fixed}` : ""}`],
     ["Last PDU", `${report.age.toFixed(1)} s ago${entity.stale ? ", stale" : ""}`],
