@@ -60,7 +60,7 @@ impl Member {
         self.shadow.iter_mut().for_each(|shadow| shadow.describe(description));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(&mut self, sample: &Sample, ahead: &[Sample], out: Outbox<'_>) {
         // Files and feeds check their samples as they are read.
         let cause = self.owner.handle_sample(sample, ahead).unwrap_or_default();

@@ -84,7 +84,12 @@ impl Fleet {
         let lookahead = self.registry.lookahead();
         let mut any_over = false;
         for (player, member) in &mut self.played {
-            player.play(now, lookahead, |sample, ahead| member.step(sample, ahead, out));
+            player.play(
+                now,
+                lookahead,
+                #[inline(always)]
+                |sample, ahead| member.step(sample, ahead, out),
+            );
             any_over |= player.is_over();
         }
         for (_, mut member) in

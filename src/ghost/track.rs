@@ -46,7 +46,7 @@ impl Track {
     }
 
     /// The position at `time`.
-    #[inline]
+    #[inline(always)]
     pub fn position(&self, time: Time) -> DVec3 {
         let t = time.since(self.time);
         if self.algorithm.is_body_axis() {
@@ -57,13 +57,21 @@ impl Track {
     }
 
     /// The orientation at `time`.
-    #[inline]
+    #[inline(always)]
     pub fn orientation(&self, time: Time) -> DQuat {
         if self.algorithm.rotates() { self.pose.orientation * self.turn(time) } else { self.pose.orientation }
     }
 
+    /// The cosine of half the angle between `truth` and the orientation at `time`.
+    #[inline(always)]
+    pub fn alignment(&self, truth: DQuat, time: Time) -> f64 {
+        // Taken this way round, the product does not wait for the turn.
+        let turned = self.pose.orientation.conjugate() * truth;
+        if self.algorithm.rotates() { turned.dot(self.turn(time)).abs() } else { turned.w.abs() }
+    }
+
     /// Position and orientation at `time`.
-    #[inline]
+    #[inline(always)]
     pub fn pose(&self, time: Time) -> Pose {
         Pose { position: self.position(time), orientation: self.orientation(time) }
     }
@@ -124,7 +132,7 @@ impl Track {
         state.refresh_other_parameters(advanced.pose);
     }
 
-    #[inline]
+    #[inline(always)]
     fn turn(&self, time: Time) -> DQuat {
         rotation(self.rates.spin * time.since(self.time))
     }

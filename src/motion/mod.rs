@@ -92,7 +92,7 @@ impl Sample {
     }
 
     /// Refuses what no real entity could report.
-    #[inline]
+    #[inline(always)]
     pub fn check(&self) -> Result<(), BadSample> {
         /// Some 150 km below the poles, which leaves room for a spherical Earth.
         const DEEP: f64 = 6.2e6;

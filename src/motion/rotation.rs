@@ -51,7 +51,7 @@ pub struct Attitude {
 }
 
 /// The rotation about a vector, through its length in radians.
-#[inline]
+#[inline(always)]
 pub fn rotation(vector: DVec3) -> DQuat {
     let x2 = vector.length_squared() / 4.0;
     if x2 > 0.25 {

@@ -103,7 +103,7 @@ impl<P: Predictor> Owner<P> {
     ///
     /// `ahead` holds the samples known to follow, and is empty without look-ahead. A sample that
     /// is no newer than the last is ignored.
-    #[inline]
+    #[inline(always)]
     pub fn handle_sample(&mut self, sample: &Sample, ahead: &[Sample]) -> Result<Option<Cause>, BadSample> {
         sample.check()?;
         if !self.reckoner.accepts(sample.time) {
@@ -154,6 +154,7 @@ impl<P: Predictor> Owner<P> {
         self.reckoner.into_predictor()
     }
 
+    #[inline(never)]
     fn announce(&mut self, sample: &Sample, ahead: &[Sample], cause: Cause) {
         let choice = self.reckoner.choose(sample, ahead, cause);
         let orientation = sample.orientation.unwrap_or_else(|| match self.reckoner.ghost() {

@@ -83,10 +83,13 @@ impl<P: Predictor> Reckoner<P> {
     }
 
     /// Takes in a sample that it [`accepts`](Self::accepts), and says why an update is due.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, sample: &Sample, ahead: &[Sample]) -> Option<Cause> {
         let pose = Pose { position: sample.position, orientation: sample.orientation.unwrap_or_default() };
-        self.before = self.last.replace((sample.time, pose)).map(|(_, pose)| pose);
+        if let Some((_, before)) = &self.last {
+            self.before = Some(*before);
+        }
+        self.last = Some((sample.time, pose));
         self.predictor.observe(sample, ahead);
         let Some(ghost) = &self.ghost else { return Some(Cause::First) };
         let square = ghost.position(sample.time).distance_squared(sample.position);
@@ -100,13 +103,12 @@ impl<P: Predictor> Reckoner<P> {
         self.due(ghost, ghost.position(sample.time).distance_squared(sample.position), sample)
     }
 
-    #[inline]
+    #[inline(always)]
     fn due(&self, ghost: &Track, square_error: f64, sample: &Sample) -> Option<Cause> {
         if square_error > self.thresholds.position.powi(2) {
             Some(Cause::Position)
-        } else if sample
-            .orientation
-            .is_some_and(|truth| truth.dot(ghost.orientation(sample.time)).abs() < self.least_alignment)
+        } else if let Some(truth) = sample.orientation
+            && ghost.alignment(truth, sample.time) < self.least_alignment
         {
             Some(Cause::Orientation)
         } else {

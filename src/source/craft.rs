@@ -77,13 +77,14 @@ impl Craft {
     }
 
     /// Gives the present state, and moves on by `dt` seconds in as many steps as stability needs.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, dt: f64) -> Local {
         let longest = f64::from(MAX_STEP * self.handling.lag.min(0.3));
-        if dt <= longest {
-            return self.advance(dt);
-        }
-        let steps = (dt / longest).ceil();
+        if dt <= longest { self.advance(dt) } else { self.stride(dt, (dt / longest).ceil()) }
+    }
+
+    #[inline(never)]
+    fn stride(&mut self, dt: f64, steps: f64) -> Local {
         let present = self.advance(dt / steps);
         (1..steps as u32).for_each(|_| _ = self.advance(dt / steps));
         present
@@ -91,7 +92,7 @@ impl Craft {
 
     /// What it returns and what it changes both depend only on the state that it finds, which lets
     /// the processor work on them side by side.
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, seconds: f64) -> Local {
         let (dt, path, up) = (seconds as f32, self.path, self.up);
         let pace = (self.speed / self.handling.speed).min(1.0);

@@ -109,7 +109,7 @@ enum Dynamics {
 
 impl Dynamics {
     /// Gives the present state, and moves on by `dt` seconds.
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, dt: f64) -> Local {
         match self {
             Self::Craft(craft) => craft.step(dt),
@@ -146,7 +146,7 @@ impl BuiltIn {
     }
 
     /// The next sample.
-    #[inline]
+    #[inline(always)]
     pub fn sample(&mut self) -> Sample {
         let (time, frame) = (self.next, &self.frame);
         self.next += self.step;
