@@ -1,6 +1,6 @@
 //! Every speed figure, beside its peer and its goal, in one run. `docs/speed.md` has the method.
 //!
-//! `cargo bench` runs all the sections; `cargo bench -- codec files` runs those named. It needs
+//! `cargo bench --bench speed` runs all the sections; add `-- codec files` to run some. It needs
 //! Linux, and the right to make network namespaces.
 
 mod files;
