@@ -1,5 +1,8 @@
 //! Mixed traffic: a tenth with articulations, a twentieth of other types, and entities that come and go.
 
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 use reckond::{
     motion::{DVec3, Rates, Time},
     net::{Batch, Clock, Outlet, Sender},
@@ -10,6 +13,8 @@ use reckond::{
 pub const CLOCK_MASK: i64 = (1 << 21) - 1;
 /// PDUs in a row of one kind.
 const RUN: u64 = 64;
+/// Ten runs, of which the first has articulations.
+const BLOCK: u64 = 10 * RUN;
 
 pub struct Traffic {
     entities: u64,
@@ -23,13 +28,22 @@ impl Traffic {
         let mut pdu = EntityPdu::new(EntityId::default());
         pdu.state.algorithm = Algorithm::RVW;
         pdu.state.marking = "LOAD".parse().unwrap();
-        pdu.state.angles = DVec3::new(0.7, -0.4, 1.1).into();
+
         pdu.state.set_rates(Rates { velocity: DVec3::Y * 20.0, acceleration: DVec3::X * 0.1, spin: DVec3::Z * 0.01 });
         Self { entities, start, count: 0, pdu }
     }
 
+    /// The entity whose turn it is. Each round has a new order, so that no cache can foresee the next
+    /// ghost. An entity keeps its place in a block, and so PDUs of one size stay in runs.
+    fn shuffle(&self, turn: u64, round: u64) -> u64 {
+        let (blocks, block, place) = (self.entities / BLOCK, turn / BLOCK, turn % BLOCK);
+        let shift = FixedState::default().hash_one((place, round)) >> 1;
+        if block < blocks { (block + shift) % blocks * BLOCK + place } else { turn }
+    }
+
     pub fn write(&mut self, now: Time, out: &mut Vec<u8>) {
-        let (entity, round, kind) = (self.count % self.entities, self.count / self.entities, self.count / RUN % 20);
+        let (round, kind) = (self.count / self.entities, self.count / RUN % 20);
+        let entity = self.shuffle(self.count % self.entities, round);
         self.count += 1;
         if kind == 19 && round % 3 == 2 || kind == 18 && round % 3 == 1 || kind == 17 && round % 3 == 0 && round > 0 {
             out.extend([7, 1, 2, 2, 0, 0, 0, 0, 0, 96]);
@@ -43,10 +57,13 @@ impl Traffic {
             119_000.0 + 20.0 * now.since(self.start),
             4_373_000.0 + entity as f64,
         ));
+        let turn = 0.01 * now.since(self.start);
+        state.angles =
+            DVec3::new((entity % 61) as f64 / 10.0 - 3.0 + turn, (entity % 29) as f64 / 10.0 - 1.4, 1.1).into();
         let leaves = entity % 100 == 99 && round % 2 == 1;
         state.appearance.set(((now.nanos() / 1000) & CLOCK_MASK) as u32 | if leaves { DEACTIVATED } else { 0 });
         self.pdu.records.resize(
-            if (entity / RUN).is_multiple_of(10) { 2 } else { 0 },
+            if entity % BLOCK < RUN { 2 } else { 0 },
             Articulation { parameter: 4107, value: 0.5, parent: 0 }.into(),
         );
         self.pdu.write(out);

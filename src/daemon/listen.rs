@@ -84,6 +84,7 @@ struct Worker<'a> {
 impl Worker<'_> {
     fn hear(&mut self, now: Time, listener: &Listener) {
         let Hearing { receiver, diagnosis, filters, heard } = &mut *self.shared.hearing.lock();
+        receiver.anticipate(listener.datagrams().map(|(_, datagram)| datagram));
         for (arrived, datagram) in listener.datagrams() {
             let source = arrived.source;
             if self.own.iter().any(|own| own.port() == source.port() && own.ip() == source.ip()) {

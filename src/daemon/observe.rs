@@ -17,6 +17,10 @@ const TELLING: u64 = 50;
 
 impl Observe for Shared {
     fn status(&self) -> Status {
+        let (ticks, tick_p99) = {
+            let timings = self.counts.ticks.lock();
+            (timings.count(), timings.quantile(0.99))
+        };
         let mut status = Status {
             uptime: self.clock.now().since(self.clock.epoch()),
             network: self.network.clone(),
@@ -24,7 +28,8 @@ impl Observe for Shared {
             bytes_sent: self.counts.bytes_sent.get(),
             send_errors: self.counts.unsent.count.get(),
             kernel_drops: self.counts.kernel_drops.get(),
-            ticks: self.counts.ticks.get(),
+            ticks,
+            tick_p99,
             late_ticks: self.counts.late_ticks.count.get(),
             feed_lines: self.counts.feed_lines.get(),
             bad_lines: self.counts.bad_lines.count.get(),

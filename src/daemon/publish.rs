@@ -27,9 +27,10 @@ pub(super) async fn run(shared: Arc<Shared>, outlet: Outlet, period: Duration) -
                 let (started, now) = (Instant::now(), shared.clock.now());
                 shared.owning.lock().run(now, |fleet, out| fleet.handle_tick(now, out));
                 send().await;
-                shared.counts.ticks.add(1);
-                if started.elapsed() > period {
-                    overrun(&shared, started.elapsed(), period).await;
+                let took = started.elapsed();
+                shared.counts.ticks.lock().add(took);
+                if took > period {
+                    overrun(&shared, took, period).await;
                 }
             }
             () = shared.mail.notified() => send().await,

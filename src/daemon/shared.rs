@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use hdrhistogram::Histogram;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
@@ -72,6 +73,31 @@ impl Trouble {
             *quiet_until = now + Duration::from_secs(5);
             tracing::warn!(so_far = self.count.get(), "{message}");
         }
+    }
+}
+
+/// How long some work has taken each time, in microseconds.
+#[derive(Debug)]
+pub(super) struct Timings(Histogram<u64>);
+
+impl Default for Timings {
+    fn default() -> Self {
+        Self(Histogram::new_with_max(60_000_000, 2).expect("the bounds are valid"))
+    }
+}
+
+impl Timings {
+    pub fn add(&mut self, time: Duration) {
+        self.0.saturating_record(time.as_micros() as u64);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.0.len()
+    }
+
+    /// The seconds that a share of the times did not pass, rounded up by at most 1%.
+    pub fn quantile(&self, share: f64) -> Option<f64> {
+        (!self.0.is_empty()).then(|| self.0.value_at_quantile(share) as f64 / 1e6)
     }
 }
 
@@ -141,7 +167,7 @@ pub(super) struct Counts {
     pub pdus_sent: Counter,
     pub bytes_sent: Counter,
     pub kernel_drops: Counter,
-    pub ticks: Counter,
+    pub ticks: Lock<Timings>,
     pub feed_lines: Counter,
     pub recorded: Counter,
     pub late_ticks: Trouble,

@@ -62,8 +62,8 @@ impl Member {
 
     #[inline(always)]
     pub(super) fn step(&mut self, sample: &Sample, ahead: &[Sample], out: Outbox<'_>) {
-        // Files and feeds check their samples as they are read.
-        let cause = self.owner.handle_sample(sample, ahead).unwrap_or_default();
+        // Files and feeds check their samples as they are read, and built-in motion is bounded.
+        let cause = self.owner.handle_checked(sample, ahead);
         self.send(cause, out);
         if let Some(shadow) = &mut self.shadow {
             shadow.handle_sample(sample);

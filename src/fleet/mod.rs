@@ -8,6 +8,8 @@ mod shadow;
 
 use std::time::Duration;
 
+use fearless_simd::Level;
+
 use self::feed::Feed;
 pub use self::{
     feed::FeedSettings,
@@ -81,17 +83,8 @@ impl Fleet {
 
     /// Steps every entity up to `now`, and deactivates those that are over.
     pub fn handle_tick(&mut self, now: Time, out: Outbox<'_>) {
-        let lookahead = self.registry.lookahead();
-        let mut any_over = false;
-        for (player, member) in &mut self.played {
-            player.play(
-                now,
-                lookahead,
-                #[inline(always)]
-                |sample, ahead| member.step(sample, ahead, out),
-            );
-            any_over |= player.is_over();
-        }
+        // With the best instructions that this processor has. The results are the same on all.
+        let any_over = fearless_simd::dispatch!(Level::new(), _ => self.play(now, out));
         for (_, mut member) in
             self.played.extract_if(..if any_over { self.played.len() } else { 0 }, |(player, _)| player.is_over())
         {
@@ -102,6 +95,22 @@ impl Fleet {
             self.next_sharing = now + SHARING;
             self.learned();
         }
+    }
+
+    /// Steps the played entities, and says whether any is over.
+    #[inline(always)]
+    fn play(&mut self, now: Time, out: Outbox<'_>) -> bool {
+        let (lookahead, mut any_over) = (self.registry.lookahead(), false);
+        for (player, member) in &mut self.played {
+            player.play(
+                now,
+                lookahead,
+                #[inline(always)]
+                |sample, ahead| member.step(sample, ahead, out),
+            );
+            any_over |= player.is_over();
+        }
+        any_over
     }
 
     /// Deactivates up to `limit` entities. Returns whether any are left.

@@ -1,4 +1,4 @@
-use glam::{DQuat, DVec3};
+use glam::{DQuat, DVec3, Vec3};
 
 use crate::{
     motion::{Pose, Rates, Sample, Time, is_sane, rotation},
@@ -11,13 +11,15 @@ pub struct Track {
     /// When the PDU's state was true.
     pub time: Time,
     pose: Pose,
-    /// In the algorithm's axes, with those that it does not use at zero.
-    rates: Rates,
+    /// Velocity, acceleration and spin in the algorithm's axes, with those that it does not use at
+    /// zero. They are 32-bit, as on the wire, to keep ghosts small.
+    rates: [Vec3; 3],
     algorithm: Algorithm,
 }
 
 impl Track {
     /// The track of a PDU whose state was true at `time`.
+    #[inline]
     pub fn new(state: &EntityState, time: Time) -> Self {
         let algorithm = if state.is_frozen() { Algorithm::STATIC } else { state.algorithm };
         let used = |uses: bool, rate: DVec3| if uses { rate } else { DVec3::ZERO };
@@ -27,22 +29,22 @@ impl Track {
             acceleration: used(algorithm.accelerates(), sent.acceleration),
             spin: used(algorithm.rotates() || algorithm.is_body_axis(), sent.spin),
         };
-        Self { time, pose: state.pose(), rates, algorithm }
+        Self { time, pose: state.pose(), rates: narrow(rates), algorithm }
     }
 
     /// A track that stays in one pose.
     pub fn still(pose: Pose, time: Time) -> Self {
-        Self { time, pose, rates: Rates::default(), algorithm: Algorithm::STATIC }
+        Self { time, pose, rates: [Vec3::ZERO; 3], algorithm: Algorithm::STATIC }
     }
 
     /// Whether every value in use is finite and of a real size.
     pub fn is_sane(&self) -> bool {
-        is_sane(self.pose.position) && self.pose.orientation.is_finite() && self.rates.is_sane()
+        is_sane(self.pose.position) && self.pose.orientation.is_finite() && self.rates().is_sane()
     }
 
     /// Whether the track goes nowhere and does not turn.
     pub fn is_still(&self) -> bool {
-        self.rates == Rates::default()
+        self.rates == [Vec3::ZERO; 3]
     }
 
     /// The position at `time`.
@@ -50,9 +52,9 @@ impl Track {
     pub fn position(&self, time: Time) -> DVec3 {
         let t = time.since(self.time);
         if self.algorithm.is_body_axis() {
-            self.pose.position + self.pose.orientation * body_displacement(&self.rates, t)
+            self.pose.position + self.pose.orientation * body_displacement(&self.rates(), t)
         } else {
-            self.pose.position + self.rates.displacement(t)
+            self.pose.position + self.rates().displacement(t)
         }
     }
 
@@ -78,7 +80,7 @@ impl Track {
 
     /// The rates at `time`, with velocity and acceleration in ECEF whatever the algorithm.
     pub fn world_rates(&self, time: Time) -> Rates {
-        let Rates { velocity, acceleration, spin } = self.rates;
+        let Rates { velocity, acceleration, spin } = self.rates();
         let velocity = velocity + acceleration * time.since(self.time);
         if !self.algorithm.is_body_axis() {
             return Rates { velocity, acceleration, spin };
@@ -106,19 +108,13 @@ impl Track {
 
     /// The same path, restated from `time`.
     pub fn advanced(&self, time: Time) -> Self {
-        let mut rates = self.rates;
-        rates.velocity += rates.acceleration * time.since(self.time);
-        if self.algorithm.is_body_axis() && !self.algorithm.rotates() {
-            // The path has turned while the body has not.
-            rates.velocity = self.turn(time) * rates.velocity;
-            rates.acceleration = self.turn(time) * rates.acceleration;
-        }
-        Self { time, pose: self.pose(time), rates, ..*self }
+        self.moved_to(self.pose(time), time)
     }
 
     /// The same rates, from another pose at `time`.
+    #[inline]
     pub fn moved_to(&self, pose: Pose, time: Time) -> Self {
-        Self { pose, ..self.advanced(time) }
+        Self { time, pose, rates: narrow(self.rates_from(time)), algorithm: self.algorithm }
     }
 
     /// Rewrites this track's own PDU to state the same path from `time`. The stamp is left alone.
@@ -126,16 +122,40 @@ impl Track {
         if self.is_still() {
             return;
         }
-        let advanced = self.advanced(time);
-        state.set_pose(advanced.pose);
-        state.set_rates(advanced.rates);
-        state.refresh_other_parameters(advanced.pose);
+        let pose = self.pose(time);
+        state.set_pose(pose);
+        state.set_rates(self.rates_from(time));
+        state.refresh_other_parameters(pose);
+    }
+
+    /// The rates that state the same path from `time`.
+    #[inline]
+    fn rates_from(&self, time: Time) -> Rates {
+        let mut rates = self.rates();
+        rates.velocity += rates.acceleration * time.since(self.time);
+        if self.algorithm.is_body_axis() && !self.algorithm.rotates() {
+            // The path has turned while the body has not.
+            rates.velocity = self.turn(time) * rates.velocity;
+            rates.acceleration = self.turn(time) * rates.acceleration;
+        }
+        rates
+    }
+
+    #[inline(always)]
+    fn rates(&self) -> Rates {
+        let [velocity, acceleration, spin] = self.rates;
+        Rates { velocity: velocity.into(), acceleration: acceleration.into(), spin: spin.into() }
     }
 
     #[inline(always)]
     fn turn(&self, time: Time) -> DQuat {
-        rotation(self.rates.spin * time.since(self.time))
+        rotation(self.rates().spin * time.since(self.time))
     }
+}
+
+#[inline]
+fn narrow(rates: Rates) -> [Vec3; 3] {
+    [rates.velocity.as_vec3(), rates.acceleration.as_vec3(), rates.spin.as_vec3()]
 }
 
 /// R1·V + R2·A of algorithms 6 to 9: the integral of V + A·t as the axes turn at `spin`.

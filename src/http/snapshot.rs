@@ -59,6 +59,8 @@ pub struct Status {
     pub ticks: u64,
     /// Those whose work took longer than a tick.
     pub late_ticks: u64,
+    /// Seconds within which the work of 99% of them was done.
+    pub tick_p99: Option<f64>,
     /// Lines taken from feeds.
     pub feed_lines: u64,
     /// Lines refused.

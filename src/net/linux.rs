@@ -14,7 +14,10 @@ use std::{
 use nix::{
     libc,
     sys::{
-        socket::{self, ControlMessage, ControlMessageOwned, MsgFlags, MultiHeaders, SockaddrStorage, sockopt},
+        socket::{
+            self, ControlMessage, ControlMessageOwned, MsgFlags, MultiHeaders, RecvMsg, SockaddrIn, SockaddrIn6,
+            SockaddrStorage, sockopt,
+        },
         time::TimeSpec,
     },
 };
@@ -47,27 +50,37 @@ pub fn drop_counter(socket: &UdpSocket, ipv6: bool) -> impl Fn() -> u64 + use<> 
     }
 }
 
+/// Room for senders' addresses, no larger than the family needs: each is copied several times.
+#[derive(Debug)]
+enum Headers {
+    V4(MultiHeaders<SockaddrIn>),
+    V6(MultiHeaders<SockaddrIn6>),
+}
+
 #[derive(Debug)]
 pub struct Receiver {
-    headers: MultiHeaders<SockaddrStorage>,
+    headers: Headers,
     detailed: bool,
 }
 
 impl Receiver {
     /// With `detailed`, each datagram comes with the kernel's time and its true destination.
     pub fn new(socket: &UdpSocket, detailed: bool) -> io::Result<Self> {
+        let ipv4 = socket.local_addr()?.is_ipv4();
         if detailed {
             socket::setsockopt(socket, sockopt::ReceiveTimestampns, &true)?;
-            if socket.local_addr()?.is_ipv4() {
+            if ipv4 {
                 socket::setsockopt(socket, sockopt::Ipv4PacketInfo, &true)?;
             } else {
                 socket::setsockopt(socket, sockopt::Ipv6RecvPacketInfo, &true)?;
             }
         }
-        Ok(Self {
-            headers: MultiHeaders::preallocate(BATCH, detailed.then(|| nix::cmsg_space!(TimeSpec, libc::in6_pktinfo))),
-            detailed,
-        })
+        let control = detailed.then(|| nix::cmsg_space!(TimeSpec, libc::in6_pktinfo));
+        let headers = match ipv4 {
+            true => Headers::V4(MultiHeaders::preallocate(BATCH, control)),
+            false => Headers::V6(MultiHeaders::preallocate(BATCH, control)),
+        };
+        Ok(Self { headers, detailed })
     }
 
     /// Fills slots of `buffer`, and lists them in `arrived`. `usual` holds what the kernel does not say.
@@ -81,32 +94,41 @@ impl Receiver {
         let mut slots = buffer.chunks_exact_mut(SLOT);
         let mut slices: [[IoSliceMut<'_>; 1]; BATCH] =
             std::array::from_fn(|_| [IoSliceMut::new(slots.next().unwrap_or_default())]);
-        for message in socket::recvmmsg(socket.as_raw_fd(), &mut self.headers, &mut slices, MsgFlags::empty(), None)? {
-            let mut label =
-                Arrived { source: message.address.as_ref().and_then(standard).unwrap_or(usual.source), ..usual };
-            for detail in self.detailed.then(|| message.cmsgs().ok()).flatten().into_iter().flatten() {
-                match detail {
-                    ControlMessageOwned::ScmTimestampns(time) => label.time = Time::ZERO + Duration::from(time),
-                    ControlMessageOwned::Ipv4PacketInfo(info) => {
-                        label.destination.set_ip(Ipv4Addr::from(info.ipi_addr.s_addr.to_ne_bytes()).into())
-                    }
-                    ControlMessageOwned::Ipv6PacketInfo(info) => {
-                        label.destination.set_ip(IpAddr::from(info.ipi6_addr.s6_addr))
-                    }
-                    _ => {}
-                }
-            }
-            arrived.push((message.bytes, label));
+        let (fd, flags, detailed) = (socket.as_raw_fd(), MsgFlags::empty(), self.detailed);
+        match &mut self.headers {
+            Headers::V4(headers) => arrived.extend(
+                socket::recvmmsg(fd, headers, &mut slices, flags, None)?
+                    .map(|message| label(&message, usual, detailed)),
+            ),
+            Headers::V6(headers) => arrived.extend(
+                socket::recvmmsg(fd, headers, &mut slices, flags, None)?
+                    .map(|message| label(&message, usual, detailed)),
+            ),
         }
         Ok(())
     }
 }
 
+/// A message's length, and where and when it came.
 #[inline]
-fn standard(address: &SockaddrStorage) -> Option<SocketAddr> {
-    match address.as_sockaddr_in() {
-        Some(v4) => Some((v4.ip(), v4.port()).into()),
-        None => address.as_sockaddr_in6().map(|v6| (v6.ip(), v6.port()).into()),
+fn label<S: Copy + Into<SocketAddr>>(message: &RecvMsg<'_, '_, S>, usual: Arrived, detailed: bool) -> (usize, Arrived) {
+    let source = message.address.map_or(usual.source, S::into);
+    // Without its scope and flow label, an IPv6 sender is the same live as in a capture.
+    let mut label = Arrived { source: (source.ip(), source.port()).into(), ..usual };
+    if detailed {
+        message.cmsgs().into_iter().flatten().for_each(|detail| note(detail, &mut label));
+    }
+    (message.bytes, label)
+}
+
+fn note(detail: ControlMessageOwned, label: &mut Arrived) {
+    match detail {
+        ControlMessageOwned::ScmTimestampns(time) => label.time = Time::ZERO + Duration::from(time),
+        ControlMessageOwned::Ipv4PacketInfo(info) => {
+            label.destination.set_ip(Ipv4Addr::from(info.ipi_addr.s_addr.to_ne_bytes()).into())
+        }
+        ControlMessageOwned::Ipv6PacketInfo(info) => label.destination.set_ip(IpAddr::from(info.ipi6_addr.s6_addr)),
+        _ => {}
     }
 }
 

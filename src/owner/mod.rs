@@ -106,12 +106,19 @@ impl<P: Predictor> Owner<P> {
     #[inline(always)]
     pub fn handle_sample(&mut self, sample: &Sample, ahead: &[Sample]) -> Result<Option<Cause>, BadSample> {
         sample.check()?;
+        Ok(self.handle_checked(sample, ahead))
+    }
+
+    /// As [`handle_sample`](Self::handle_sample), for a sample known to pass [`Sample::check`].
+    #[inline(always)]
+    pub(crate) fn handle_checked(&mut self, sample: &Sample, ahead: &[Sample]) -> Option<Cause> {
+        debug_assert_eq!(sample.check(), Ok(()));
         if !self.reckoner.accepts(sample.time) {
-            return Ok(None);
+            return None;
         }
-        let Some(cause) = self.reckoner.observe(sample, ahead).or(self.changed) else { return Ok(None) };
+        let cause = self.reckoner.observe(sample, ahead).or(self.changed)?;
         self.announce(sample, ahead, cause);
-        Ok(Some(cause))
+        Some(cause)
     }
 
     /// For a source that has gone quiet: restates the ghost at `now` if a heartbeat is due.

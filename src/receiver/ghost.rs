@@ -147,22 +147,26 @@ impl Ghost {
         settings: &Settings,
         notify: &mut impl FnMut(Notice),
     ) -> bool {
-        let state = self.pdu.merged(arrival.body);
+        // Nearly every PDU is a whole state, and is read where it lies.
+        let state = match arrival.body {
+            Body::State(state, _) => state,
+            body => &self.pdu.merged(body),
+        };
         let step = state.header.stamp.since(self.pdu.state.header.stamp);
         self.note_sender(arrival, notify);
-        if self.is_late_copy(&state, step, arrival.time) {
+        if self.is_late_copy(state, step, arrival.time) {
             return false;
         }
         if state.is_deactivated() {
             // Such a PDU often has no real position, so the track stays as it was.
             self.life = Life::Deactivated;
         } else {
-            let mut track = Track::new(&state, arrival.time);
+            let mut track = Track::new(state, arrival.time);
             if !track.is_sane() {
                 notify(Notice::Absurd(self.key));
                 return false;
             }
-            track.time = self.date(&state, step, arrival.time, notify);
+            track.time = self.date(state, step, arrival.time, notify);
             self.switch_to(track, arrival.time, settings, notify);
         }
         self.pdu.apply(arrival.body);
@@ -222,11 +226,12 @@ impl Ghost {
         if self.life == Life::Alive {
             let interval = now.since(self.heard) as f32;
             self.mean_interval += (interval - self.mean_interval) / self.updates.clamp(1, 16) as f32;
-            let jump = self.track.position(now.min(self.stale_at)).distance(track.position(now));
-            if jump <= TELEPORT.0 || jump <= TELEPORT.1 * track.world_rates(now).velocity.length() {
+            let jump = track.position(now) - self.track.position(now.min(self.stale_at));
+            let within = |metres: f64| jump.length_squared() <= metres * metres;
+            if within(TELEPORT.0) || within(TELEPORT.1 * track.world_rates(now).velocity.length()) {
                 period = settings.period(self.mean_interval.into());
             } else if !self.is_stale(now) {
-                notify(Notice::Jump(self.key, jump));
+                notify(Notice::Jump(self.key, jump.length()));
             }
         }
         let from = match period > 0.0 {

@@ -16,15 +16,16 @@ pub(super) const MEMORY: f64 = 2.0 * MULTIPLIER * SLOWEST;
 /// Classes remembered at once. Past this they are learned afresh.
 const MAX_CLASSES: usize = 65_536;
 
-/// Senders choose a heartbeat by kind, by domain, and by whether the entity moves.
+/// Senders choose a heartbeat by kind, by domain, and by whether the entity moves. The sender, kind
+/// and domain are one number, which hashes fastest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Class([u16; 4], bool);
+pub(super) struct Class(u64, bool);
 
 impl Class {
     pub fn of(ghost: &Ghost) -> Self {
         let [site, application, _] = ghost.key.id.parts();
         let [kind, domain, ..] = ghost.pdu().state.entity_type.parts();
-        Self([site, application, kind, domain], ghost.track().is_still())
+        Self(zerocopy::transmute!([site, application, kind, domain]), ghost.track().is_still())
     }
 }
 

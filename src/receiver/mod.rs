@@ -2,6 +2,7 @@
 
 mod ghost;
 mod heartbeats;
+mod prefetch;
 mod settings;
 
 use std::{fmt, net::SocketAddr};
@@ -17,6 +18,7 @@ pub use self::{
 use self::{
     ghost::{Arrival, Life},
     heartbeats::{Class, Heartbeats},
+    prefetch::Prefetch,
 };
 use crate::{
     clock::REORDER_WINDOW,
@@ -99,11 +101,14 @@ pub struct Counts {
     pub appeared: u64,
 }
 
+type Ghosts = IndexMap<Key, Ghost, RandomState>;
+
 /// Keeps a ghost of every entity that it hears. It does no I/O and reads no clock.
 #[derive(Debug, Default)]
 pub struct Receiver {
     settings: Settings,
-    ghosts: IndexMap<Key, Ghost, RandomState>,
+    ghosts: Ghosts,
+    prefetch: Prefetch,
     heartbeats: Heartbeats,
     counts: Counts,
     living: usize,
@@ -120,8 +125,15 @@ impl Receiver {
         self.settings = settings;
     }
 
+    /// Shows it the datagrams that [`handle_datagram`](Self::handle_datagram) will get next. That
+    /// changes no result, and is faster with thousands of entities.
+    pub fn anticipate<'a>(&mut self, datagrams: impl Iterator<Item = &'a [u8]>) {
+        self.prefetch.start(&self.ghosts, datagrams);
+    }
+
     /// Takes in every PDU of a datagram that arrived at `now`.
     pub fn handle_datagram(&mut self, now: Time, sender: SocketAddr, datagram: &[u8], mut notify: impl FnMut(Notice)) {
+        self.prefetch.advance(&self.ghosts);
         for pdu in wire::split(datagram) {
             self.handle_pdu(now, sender, &pdu, &mut notify);
         }

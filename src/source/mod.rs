@@ -4,23 +4,21 @@ mod craft;
 mod curve;
 mod handling;
 mod pilot;
+mod player;
 
 use std::{sync::Arc, time::Duration};
 
 use glam::{DQuat, DVec3};
 
-pub use self::handling::Handling;
 use self::{craft::Craft, curve::Curve};
+pub use self::{handling::Handling, player::Player};
 use crate::{
     format::Trajectory,
     motion::{LocalFrame, Sample, Time},
-    owner::{Description, Window, known_future},
+    owner::Description,
     text::keywords,
     wire::{EntityType, Marking},
 };
-
-/// A built-in entity that is this far behind skips to the present, so that overload cannot build up.
-const MAX_BACKLOG: Duration = Duration::from_millis(100);
 
 keywords! {
     /// The built-in motions.
@@ -125,7 +123,6 @@ pub struct BuiltIn {
     frame: Arc<LocalFrame>,
     /// The time of the next sample.
     next: Time,
-
     step: Duration,
 }
 
@@ -161,6 +158,14 @@ impl BuiltIn {
         }
     }
 
+    /// Moves on to `now` without giving samples.
+    #[cold]
+    fn skip_to(&mut self, now: Time) {
+        // A longer stall, such as a suspended host, is not worth simulating.
+        self.dynamics.step(now.since(self.next).min(1.0));
+        self.next = now;
+    }
+
     /// The first `count` samples of a plan, at `rate` a second from time zero.
     pub fn record(plan: &Plan, frame: LocalFrame, rate: f64, count: usize) -> Trajectory {
         let mut entity = Self::new(plan, frame.into(), Time::ZERO, Duration::from_secs_f64(1.0 / rate));
@@ -168,86 +173,6 @@ impl BuiltIn {
             name: plan.motion.to_string(),
             description: plan.motion.description(),
             samples: (0..count).map(|_| entity.sample()).collect(),
-        }
-    }
-}
-
-/// A source whose future is known, played against a clock.
-#[derive(Debug, Clone)]
-#[expect(clippy::large_enum_variant, reason = "built-in entities come by the thousand, and step fastest inline")]
-pub enum Player {
-    /// A built-in entity, and its samples ahead.
-    BuiltIn(BuiltIn, Window),
-    /// A recorded track.
-    Track {
-        /// Its samples, already at the times to play them.
-        samples: Vec<Sample>,
-        /// How many have been played.
-        played: usize,
-        /// The time after which it starts again, if it does.
-        period: Option<Duration>,
-    },
-}
-
-impl Player {
-    /// Plays a recording, with its time `origin` at time zero.
-    pub fn track(mut samples: Vec<Sample>, origin: Time, period: Option<Duration>) -> Self {
-        samples.iter_mut().for_each(|sample| sample.time = Time::ZERO + (sample.time - origin));
-        Self::Track { samples, played: 0, period }
-    }
-
-    /// Plays a built-in entity.
-    pub fn built_in(entity: BuiltIn) -> Self {
-        Self::BuiltIn(entity, Window::default())
-    }
-
-    /// Makes every sample that is yet to be made later.
-    pub fn delay(&mut self, by: Duration) {
-        match self {
-            Self::BuiltIn(entity, _) => entity.next += by,
-            Self::Track { samples, .. } => samples.iter_mut().for_each(|sample| sample.time += by),
-        }
-    }
-
-    /// Whether it has no more samples.
-    pub fn is_over(&self) -> bool {
-        matches!(self, Self::Track { samples, played, period: None } if *played == samples.len())
-    }
-
-    /// Gives `visit` each sample that is due by `now`, with those known to follow it.
-    #[inline]
-    pub fn play(&mut self, now: Time, lookahead: Duration, mut visit: impl FnMut(&Sample, &[Sample])) {
-        match self {
-            Self::BuiltIn(entity, _) if lookahead.is_zero() => {
-                if entity.next + MAX_BACKLOG < now {
-                    // A longer stall, such as a suspended host, is not worth simulating.
-                    entity.dynamics.step(now.since(entity.next).min(1.0));
-                    entity.next = now;
-                }
-                while entity.next <= now {
-                    visit(&entity.sample(), &[]);
-                }
-            }
-            Self::BuiltIn(entity, window) => {
-                while entity.next <= now + lookahead {
-                    window.push(entity.sample());
-                }
-                while window.span().is_some_and(|(oldest, _)| oldest <= now) {
-                    window.pop(lookahead).into_iter().for_each(|(sample, ahead)| visit(&sample, ahead));
-                }
-            }
-            Self::Track { samples, played, period } => {
-                while let Some((sample, later)) =
-                    samples[*played..].split_first().filter(|(sample, _)| sample.time <= now)
-                {
-                    visit(sample, known_future(later, sample.time, lookahead));
-                    *played += 1;
-                }
-                if let Some(period) = period.filter(|_| *played == samples.len()) {
-                    *played = 0;
-                    self.delay(period);
-                }
-            }
         }
     }
 }
