@@ -10,7 +10,7 @@ use reckond::{
 use crate::{
     Folder,
     load::Traffic,
-    measure::{pause, peak_memory, report},
+    measure::{fastest, pause, peak_memory, report},
     process::socket,
 };
 
@@ -91,19 +91,30 @@ pub fn growth() {
     });
     let replay = format!("replay in.pcap --speed max --address {address}");
     let commands = [
-        "convert in.pcap out.jsonl",
-        "convert in.pcap out.acmi",
-        "convert in.pcap thin.pcap --thin",
+        "inspect in.pcap",
+        "convert in.pcap out.csv --overwrite",
+        "convert in.pcap out.jsonl --overwrite",
+        "convert in.pcap out.acmi --overwrite",
+        "convert in.pcap thin.pcap --thin --overwrite",
         &replay,
-        "convert in.csv out.pcap",
-        "convert in.csv ahead.pcap --lookahead 5",
+        "convert in.csv out.pcap --overwrite",
+        "convert in.csv ahead.pcap --lookahead 5 --overwrite",
         "eval in.csv",
-        "train in.csv --out rules.toml",
+        "train in.csv --out rules.toml --overwrite",
         "check in.toml",
     ];
     for command in commands {
-        let [small, large] = folders.each_ref().map(|folder| timed(folder, &format!("reckond {command}")).0);
-        let what = format!("`{}`, small and 10× larger", command.replace(&format!(" --address {address}"), ""));
+        let [small, large] =
+            folders.each_ref().map(|folder| fastest(3, || _ = folder.run(&format!("reckond {command}"))));
+        let what = format!(
+            "`{}`, small and 10× larger",
+            command.replace(&format!(" --address {address}"), "").replace(" --overwrite", "")
+        );
         report(&what, format!("{small:.2} s, {large:.2} s"), String::new(), "13×", large <= 13.0 * small);
     }
+    let [small, large] = folders.each_ref().map(|folder| {
+        fastest(3, || drop(folder.start(&format!("reckond run in.toml --address {address}"), "sending")))
+    });
+    let what = "Starting `run` with 5,000 and 50,000 `[[entity]]` sections";
+    report(what, format!("{small:.2} s, {large:.2} s"), String::new(), "13×", large <= 13.0 * small);
 }

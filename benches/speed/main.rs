@@ -3,13 +3,16 @@
 //! `cargo bench --bench speed` runs all the sections; add `-- codec files` to run some. It needs
 //! Linux, and the right to make network namespaces.
 
+mod allocations;
 mod files;
-mod interfaces;
+mod inputs;
 mod library;
 mod load;
 mod measure;
-mod network;
+mod outputs;
+mod owning;
 mod peer;
+mod receiving;
 
 #[path = "../../tests/suite/support/hosts.rs"]
 mod hosts;
@@ -22,15 +25,20 @@ use process::{Folder, Running, eventually};
 #[global_allocator]
 static ALLOCATOR: &stats_alloc::StatsAlloc<std::alloc::System> = &stats_alloc::INSTRUMENTED_SYSTEM;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 15] = [
     ("codec", library::codec),
     ("entities", library::entities),
-    ("receiving", network::receiving),
-    ("sending", network::sending),
-    ("owning", network::owning),
-    ("recording", network::recording),
-    ("feeds", interfaces::feeds),
-    ("page", interfaces::page),
+    ("receiving", receiving::cost),
+    ("scale", receiving::scale),
+    ("sending", owning::sending),
+    ("owning", owning::owning),
+    ("overload", owning::overload),
+    ("allocations", allocations::steady),
+    ("recording", receiving::recording),
+    ("feeds", inputs::feeds),
+    ("gateway", inputs::gateway),
+    ("outputs", outputs::streams),
+    ("http", outputs::http),
     ("files", files::against_tshark),
     ("growth", files::growth),
 ];
@@ -43,8 +51,9 @@ fn main() {
             load::run(entities.parse().unwrap(), rate.parse().unwrap(), seconds.parse().unwrap())
         }
         ["peer-receive"] => peer::receive(),
+        ["bare-receive"] => peer::receive_bare(),
         ["peer-send"] => peer::send(),
-        ["soak"] => network::soak(),
+        ["soak"] => owning::soak(),
         wanted => {
             println!("| What | reckond | Peer | Goal | Met |\n|---|---|---|---|---|");
             SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(name)).for_each(|(_, run)| run());

@@ -3,14 +3,7 @@ use std::time::{Duration, Instant};
 use crate::Running;
 
 pub fn report(what: &str, ours: String, peer: String, goal: &str, met: bool) {
-    let verdict = if goal.is_empty() {
-        ""
-    } else if met {
-        "yes"
-    } else {
-        "NO"
-    };
-    println!("| {what} | {ours} | {peer} | {goal} | {verdict} |");
+    println!("| {what} | {ours} | {peer} | {goal} | {} |", if met { "yes" } else { "NO" });
 }
 
 /// The least time that `work` takes in several tries, in seconds.
@@ -64,4 +57,35 @@ pub fn myself() -> String {
 
 pub fn number(value: &serde_json::Value) -> f64 {
     value.as_f64().unwrap()
+}
+
+/// A figure that has no goal.
+pub fn note(what: &str, figure: String) {
+    println!("| {what} | {figure} |  |  |  |");
+}
+
+pub fn against_peer(what: &str, ours: f64, theirs: f64, share: f64) {
+    report(
+        what,
+        format!("{ours:.0} ns: {:.2} of the peer's", ours / theirs),
+        format!("{theirs:.0} ns"),
+        &share.to_string(),
+        ours <= share * theirs,
+    );
+}
+
+pub fn growth(what: &str, cpu: f64, memory: f64) {
+    report(
+        what,
+        format!("{cpu:.1}× the CPU, {memory:.1}× the memory"),
+        String::new(),
+        "13×, 10×",
+        cpu <= 13.0 && memory <= 10.0,
+    );
+}
+
+/// The seconds for each item of a small load, and of one ten times as large.
+pub fn scaling(what: &str, [small, large]: [f64; 2]) {
+    let costs = format!("{:.2} µs, {:.2} µs", 1e6 * small, 1e6 * large);
+    report(what, costs, String::new(), "1.3× the first", large <= 1.3 * small);
 }

@@ -4,9 +4,10 @@ use std::{collections::HashMap, net::Ipv4Addr, time::Duration};
 
 use bytes::BytesMut;
 use dis_rs::model::{Pdu, PduBody};
+use reckond::net::{Inlet, Listener};
 use tokio::{net::UdpSocket, signal::unix};
 
-use crate::{load::Traffic, network::TICK_ENTITIES};
+use crate::{load::Traffic, owning::TICK_ENTITIES};
 
 const GROUP: Ipv4Addr = Ipv4Addr::new(239, 1, 2, 3);
 
@@ -37,6 +38,21 @@ pub fn receive() {
         }
     };
     until_stopped(work, 3000);
+}
+
+/// The limit of any receiver: reckond's socket calls, with nothing done to the datagrams.
+pub fn receive_bare() {
+    let work = async |_: UdpSocket, count: &mut u64| {
+        let inlet = Inlet::open(&toml::from_str("interface = 'e0'").unwrap()).unwrap();
+        let mut listener = Listener::new(inlet, false).unwrap();
+        eprintln!("listening");
+        loop {
+            listener.receive().await.unwrap();
+            *count += listener.datagrams().count() as u64;
+            listener.pace();
+        }
+    };
+    until_stopped(work, 0);
 }
 
 /// It only encodes and sends: unlike reckond, it moves no entity and keeps no ghost.

@@ -1,0 +1,98 @@
+//! The real program as an owner, with its defaults, between network namespaces.
+
+use crate::{
+    Running,
+    hosts::Hosts,
+    measure::{against_peer, cpu, growth, load, myself, number, pause, peak_memory, report},
+};
+
+/// Updates in each tick of the sending benchmark.
+pub const TICK_ENTITIES: u64 = 1000;
+
+fn owner(hosts: &Hosts, prefix: &str, config: &str) -> Running {
+    hosts.folder.write("owner.toml", config);
+    hosts.start(1, &format!("{prefix} reckond run owner.toml --json --interface e0"), "sending")
+}
+
+pub fn sending() {
+    let hosts = Hosts::new(2);
+    let cost = |mut sender: Running| {
+        pause(5.0);
+        cpu(&sender) / number(&sender.stop()["pdus_sent"]) * 1e9
+    };
+    let entities = |count: u64, parts: &str| {
+        format!("[[entity]]\nmotion = 'vehicle'\nheartbeat = 0\ncount = {count}\narticulations = [{parts}]\n")
+    };
+    let config = "[learning]\nstrategy = 'rvw'\n".to_string()
+        + &entities(TICK_ENTITIES * 9 / 10, "")
+        + &entities(TICK_ENTITIES / 10, &"{ type = 4107, value = 0.5 },".repeat(2));
+    let ours = cost(owner(&hosts, "", &config));
+    against_peer(
+        "CPU to send a PDU, 1,000 to a tick",
+        ours,
+        cost(hosts.start(1, &format!("{} peer-send", myself()), "sending")),
+        0.25,
+    );
+}
+
+pub fn crowd(strategy: &str, count: u32) -> String {
+    let entities = ["aircraft", "helicopter", "vehicle", "person"]
+        .map(|motion| format!("[[entity]]\nmotion = '{motion}'\ncount = {}\n", count / 4));
+    format!("[learning]\nstrategy = '{strategy}'\n{}", entities.concat())
+}
+
+pub fn owning() {
+    let hosts = Hosts::new(2);
+    for (strategy, count) in [("rvw", 100_000), ("adaptive", 20_000)] {
+        let [small, large] = [count / 10, count].map(|count| {
+            let mut owner = owner(&hosts, "taskset -c 0", &crowd(strategy, count));
+            pause(8.0);
+            (load(&owner, if count > 10_000 { 30.0 } else { 8.0 }), peak_memory(&owner), owner.stop())
+        });
+        let millis = 1e3 * number(&large.2["tick_p99"]);
+        report(
+            &format!("One core owning {},000 `{strategy}` entities at 60 Hz", count / 1000),
+            format!("{:.1} ms a tick; 99% within {millis:.1} ms", large.0 * 1000.0 / 60.0),
+            String::new(),
+            "16 ms",
+            millis < 16.0,
+        );
+        growth(&format!("Owning ten times the `{strategy}` entities"), large.0 / small.0, large.1 / small.1);
+    }
+}
+
+/// Five times as many entities as one core can step.
+pub fn overload() {
+    let hosts = Hosts::new(2);
+    let mut owner = owner(&hosts, "taskset -c 0", &crowd("rvw", 500_000));
+    pause(30.0);
+    let before = peak_memory(&owner);
+    pause(15.0);
+    let (after, warned) = (peak_memory(&owner), owner.log().contains("overloaded"));
+    owner.stop();
+    report(
+        "Overload: 500,000 entities on one core",
+        format!("{}; {before:.0} MB, and {after:.0} MB 15 s later", if warned { "says so" } else { "silent" }),
+        String::new(),
+        "says so; no growth",
+        warned && after < 1.02 * before,
+    );
+}
+
+/// Ten minutes of owning, receiving, thinning and serving, with the peak memory at each minute.
+pub fn soak() {
+    let hosts = Hosts::new(2);
+    let mut daemon = hosts
+        .daemon(2, &format!("[gateway]\naddress = '239.1.2.4:3000'\ninterface = 'e0'\n{}", crowd("adaptive", 1000)));
+    let _load = hosts.start(1, &format!("nice -n 19 {} load 2000 5000 600", myself()), "");
+    for minute in 1..=10 {
+        pause(60.0);
+        hosts.get(2, "/api/entities");
+        println!("minute {minute}: {:.1} MB", peak_memory(&daemon));
+    }
+    let closing = daemon.stop();
+    println!(
+        "{} PDUs received, {} sent, {} dropped by the kernel",
+        closing["pdus_received"], closing["pdus_sent"], closing["kernel_drops"]
+    );
+}
