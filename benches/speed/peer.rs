@@ -49,7 +49,7 @@ pub fn receive_bare() {
         loop {
             listener.receive().await.unwrap();
             *count += listener.datagrams().count() as u64;
-            listener.pace();
+            listener.pace(Listener::PAUSE);
         }
     };
     until_stopped(work, 0);

@@ -11,6 +11,9 @@ use crate::{
     net::{Batch, Inlet, Listener, Outlet, Sender},
 };
 
+/// How long a gateway lets a steady stream gather. Its delay adds to every path through it.
+const GATEWAY_PAUSE: Duration = Duration::from_micros(200);
+
 pub(super) struct Task {
     pub shared: Arc<Shared>,
     /// 0 for the network, and 1 for the gateway's far side.
@@ -46,14 +49,11 @@ impl Task {
             }
             spool.iter().for_each(|spool| spool.add(&shared, listener.datagrams()));
             worker.hear(now, &listener);
-            match &mut sender {
-                Some(sender) => {
-                    worker.forward(now);
-                    shared.send(sender, &mut worker.out).await;
-                }
-                // A gateway's delay matters more than its CPU.
-                None => listener.pace(),
+            if let Some(sender) = &mut sender {
+                worker.forward(now);
+                shared.send(sender, &mut worker.out).await;
             }
+            listener.pace(if sender.is_some() { GATEWAY_PAUSE } else { Listener::PAUSE });
         }
         if let Some(sender) = &mut sender {
             shared.gateways[side].lock().release(Time::MAX, &mut |_, datagram| worker.out.push((), datagram));

@@ -169,7 +169,7 @@ impl Relay {
             Some(settings) => {
                 self.follow(now);
                 let cause = self.reckoner.observe(&sample, &[]).unwrap_or(Cause::Position);
-                self.sent = source.restated(now);
+                source.restate_into(&mut self.sent, now);
                 self.fit(&sample, &[], cause, settings.tag);
             }
             None => _ = self.restate(source, now),
@@ -181,7 +181,7 @@ impl Relay {
     }
 
     fn restate(&mut self, source: &Ghost, now: Time) -> Fate<'_> {
-        self.sent = source.restated(now);
+        source.restate_into(&mut self.sent, now);
         self.start_stage(now, false);
         Fate::Replace(&self.sent)
     }

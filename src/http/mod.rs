@@ -8,7 +8,7 @@ use std::{
     convert::Infallible,
     io,
     net::{IpAddr, TcpListener},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -21,7 +21,7 @@ use axum::{
     routing::get,
 };
 use bytes::Bytes;
-use tokio::sync::Semaphore;
+use tokio::sync::{Mutex, Semaphore};
 
 pub use self::snapshot::{Observe, Owned, Report, RuleInWords, Sighting, Status};
 use crate::{receiver::Key, wire::EntityId};
@@ -42,18 +42,23 @@ const FILES: [(&str, &str, &str); 8] = [
 
 /// An answer that all clients share for a while, so that they cannot multiply the daemon's work.
 #[derive(Default)]
-struct Cache(Mutex<Option<(Bytes, Instant)>>);
+struct Cache(Arc<Mutex<Option<(Bytes, Instant)>>>);
 
 impl Cache {
-    /// The answer, and when it expires.
-    fn get(&self, build: impl FnOnce() -> (String, Duration)) -> (Bytes, Instant) {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.take_if(|(_, expiry)| *expiry <= Instant::now());
-        let fresh = || {
-            let (text, life) = build();
-            (text.into(), Instant::now() + life)
+    /// The answer, and when it expires. A large one takes a while to build, so that is done on
+    /// another thread, and the outputs keep their rate.
+    async fn get(&self, daemon: &Arc<dyn Observe>, build: fn(&dyn Observe) -> (String, Duration)) -> (Bytes, Instant) {
+        // The building holds the lock, so that a client which hangs up cannot start a second one.
+        let (mut kept, daemon) = (self.0.clone().lock_owned().await, daemon.clone());
+        let answer = move || {
+            kept.take_if(|(_, expiry)| *expiry <= Instant::now());
+            let fresh = || {
+                let (text, life) = build(&*daemon);
+                (text.into(), Instant::now() + life)
+            };
+            kept.get_or_insert_with(fresh).clone()
         };
-        kept.get_or_insert_with(fresh).clone()
+        tokio::task::spawn_blocking(answer).await.expect("building an answer does not panic")
     }
 }
 
@@ -121,11 +126,11 @@ async fn guard(request: Request, next: Next) -> Response {
 }
 
 async fn entities(State(site): State<Arc<Site>>) -> impl IntoResponse {
-    let build = || {
-        let reports: Vec<Report> = site.daemon.entities(usize::MAX).iter().map(Sighting::report).collect();
+    let build = |daemon: &dyn Observe| {
+        let reports: Vec<Report> = daemon.entities(usize::MAX).iter().map(Sighting::report).collect();
         (serde_json::to_string(&reports).unwrap_or_default(), Duration::from_micros(20 * reports.len() as u64))
     };
-    ([(header::CONTENT_TYPE, "application/json")], site.entities.get(build).0)
+    ([(header::CONTENT_TYPE, "application/json")], site.entities.get(&site.daemon, build).await.0)
 }
 
 /// An entity that has just gone is `null`, not an error: the page asks after it as it goes.
@@ -148,10 +153,11 @@ async fn stream(State(site): State<Arc<Site>>) -> Response {
     };
     let frames = futures_util::stream::unfold((site, permit, Instant::now()), async |(site, permit, due)| {
         tokio::time::sleep_until(due.into()).await;
-        let (event, expiry) = site.frame.get(|| {
-            let (json, period) = frame::build(&*site.daemon);
+        let build = |daemon: &dyn Observe| {
+            let (json, period) = frame::build(daemon);
             (format!("data: {json}\n\n"), period)
-        });
+        };
+        let (event, expiry) = site.frame.get(&site.daemon, build).await;
         Some((Ok::<Bytes, Infallible>(event), (site, permit, expiry)))
     });
     ([(header::CONTENT_TYPE, "text/event-stream")], axum::body::Body::from_stream(frames)).into_response()

@@ -13,8 +13,7 @@ use crate::motion::Time;
 pub(super) const BATCH: usize = 64;
 /// Room for any datagram. The odd size keeps the slots from sharing cache sets.
 pub(super) const SLOT: usize = (64 << 10) + 320;
-/// How long to let a steady stream gather. Waking for each datagram costs ten times as much.
-const PAUSE: Duration = Duration::from_millis(1);
+
 /// Bytes of socket buffer that a small datagram takes.
 const FOOTPRINT: usize = 1024;
 
@@ -46,6 +45,9 @@ pub struct Listener {
 }
 
 impl Listener {
+    /// The usual pause for [`pace`](Self::pace).
+    pub const PAUSE: Duration = Duration::from_millis(1);
+
     /// Takes a socket into the current runtime.
     pub fn new(inlet: Inlet, detailed: bool) -> io::Result<Self> {
         #[cfg(not(target_os = "linux"))]
@@ -95,19 +97,20 @@ impl Listener {
         self.arrived.iter().zip(self.buffer.chunks_exact(SLOT)).map(|((length, label), slot)| (label, &slot[..*length]))
     }
 
-    /// After a batch: in a steady stream, blocks the thread while the next batch gathers.
+    /// After a batch: in a steady stream, blocks the thread for `pause` while the next batch
+    /// gathers. Waking for each datagram costs ten times as much.
     ///
     /// An async sleep would leave the socket in the poller, to wake it for every datagram. So the
     /// task that calls this needs a thread of its own.
-    pub fn pace(&mut self) {
+    pub fn pace(&mut self, pause: Duration) {
         self.drained.1 += self.arrived.len();
         if self.arrived.len() == BATCH {
             return;
         }
         let (since, count) = std::mem::replace(&mut self.drained, (Instant::now(), 0));
-        let expected = count as f64 * PAUSE.as_secs_f64() / (self.drained.0 - since).as_secs_f64();
+        let expected = count as f64 * pause.as_secs_f64() / (self.drained.0 - since).as_secs_f64();
         if expected > 2.0 && expected < self.capacity as f64 / 4.0 {
-            std::thread::sleep(PAUSE);
+            std::thread::sleep(pause);
         }
     }
 }

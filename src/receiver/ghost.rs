@@ -134,10 +134,16 @@ impl Ghost {
 
     /// A PDU that states this ghost's path afresh from `time`, in its sender's time base.
     pub fn restated(&self, time: Time) -> EntityPdu {
-        let mut pdu = self.pdu.clone();
+        let mut pdu = EntityPdu::new(self.key.id);
+        self.restate_into(&mut pdu, time);
+        pdu
+    }
+
+    /// As [`restated`](Self::restated), in the memory of another PDU.
+    pub fn restate_into(&self, pdu: &mut EntityPdu, time: Time) {
+        pdu.clone_from(&self.pdu);
         self.track.advance_pdu(&mut pdu.state, time);
         pdu.state.header.stamp = pdu.state.header.stamp.shifted(time.since(self.track.time));
-        pdu
     }
 
     /// Takes in a PDU, unless it is a late copy or absurd.

@@ -202,12 +202,24 @@ fn skip_padding(rest: &[u8], used: usize) -> &[u8] {
 }
 
 /// A whole Entity State PDU, kept to be changed and sent.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct EntityPdu {
     /// The fixed part. Its length and record count are set when it is written.
     pub state: EntityState,
     /// Articulated parts and other records. A PDU carries the first 255.
     pub records: Vec<Record>,
+}
+
+/// A derived `clone_from` would allocate the records afresh.
+impl Clone for EntityPdu {
+    fn clone(&self) -> Self {
+        Self { state: self.state, records: self.records.clone() }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.state = source.state;
+        self.records.clone_from(&source.records);
+    }
 }
 
 impl EntityPdu {

@@ -84,17 +84,3 @@ fn silence_names_the_interface_and_ends_with_the_first_datagram() {
     socket().0.send_to(&mover(1, 0.0, 0.0).to_vec(), ("127.0.0.1", port)).unwrap();
     eventually("the finding to go", || (get(http, "/api/status")["findings"] == serde_json::json!([])).then_some(()));
 }
-
-#[test]
-#[cfg(target_os = "linux")]
-fn kernel_drops_are_counted() {
-    let (folder, port, (socket, _)) = (Folder::new(), free_port(), socket());
-    let mut watch = folder.start(&format!("reckond watch --json --address 127.0.0.1:{port} --http off"), "listening");
-    watch.signal("STOP");
-    let big = other_pdu(200, &[0; 60_000]);
-    (0..1000).for_each(|_| _ = socket.send_to(&big, ("127.0.0.1", port)).unwrap());
-    watch.signal("CONT");
-    watch.wait_for("kernel-drops");
-    let closing = watch.stop();
-    assert_eq!(closing["kernel_drops"].as_u64().unwrap() + closing["pdus_received"].as_u64().unwrap(), 1000);
-}

@@ -15,6 +15,7 @@ mod evaluating;
 mod feeding;
 mod hosts;
 mod learning;
+mod overloading;
 mod peers;
 mod reading_tracks;
 mod receiving;

@@ -324,6 +324,35 @@ proptest! {
     #![proptest_config(seeded(256))]
 
     #[test]
+    fn euler_angles_of_any_size_are_three_turns(angles in [-1.0..1.0f64, -1.0..1.0, -1.0..1.0]) {
+        for (size, tolerance) in [(PI, 1e-14), (2.0 * PI, 1e-10), (1e6, 1e-10)] {
+            let [psi, theta, phi] = angles.map(|angle| angle * size);
+            let turns = DQuat::from_rotation_z(psi) * DQuat::from_rotation_y(theta) * DQuat::from_rotation_x(phi);
+            let converted = DQuat::from(Euler { psi, theta, phi });
+prop_assert!(converted.abs_diff_eq(turns, tolerance));
+        }
+    }
+
+    #[test]
+    fn anticipating_changes_no_ghost_even_when_it_is_wrong(
+        batches in prop::collection::vec(prop::collection::vec((1..40u16, 0..200usize), 0..20), 1..10),
+    ) {
+        let (mut plain, mut forewarned) = (Ear::default(), Ear::default());
+        for (step, batch) in (0..).zip(batches) {
+            let t = f64::from(step) * 50.0;
+            let datagrams: Vec<Vec<u8>> =
+                batch.iter().map(|&(number, cut)| mover(number, t, 0.5).to_vec()[..cut.min(144)].to_vec()).collect();
+            forewarned.receiver.anticipate(datagrams.iter().rev().map(Vec::as_slice));
+            for ear in [&mut plain, &mut forewarned] {
+                ear.receiver.handle_timeout(at(t));
+                datagrams.iter().for_each(|datagram| ear.hear(t, datagram));
+            }
+        }
+        let ghosts = |ear: &Ear| format!("{:?}", ear.receiver.ghosts().collect::<Vec<_>>());
+        prop_assert_eq!(ghosts(&plain), ghosts(&forewarned));
+    }
+
+    #[test]
     fn euler_angles_round_trip(psi in -3.1..3.1f64, theta in -1.57..1.57f64, phi in -3.1..3.1f64) {
         for sign in [1.0, -1.0] {
             let back = Euler::from(DQuat::from(Euler { psi, theta, phi }) * sign);
