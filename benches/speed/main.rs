@@ -25,13 +25,14 @@ use process::{Folder, Running, eventually};
 #[global_allocator]
 static ALLOCATOR: &stats_alloc::StatsAlloc<std::alloc::System> = &stats_alloc::INSTRUMENTED_SYSTEM;
 
-const SECTIONS: [(&str, fn()); 15] = [
+const SECTIONS: [(&str, fn()); 16] = [
     ("codec", library::codec),
     ("entities", library::entities),
     ("receiving", receiving::cost),
     ("scale", receiving::scale),
     ("sending", owning::sending),
     ("owning", owning::owning),
+    ("starting", owning::starting),
     ("overload", owning::overload),
     ("allocations", allocations::steady),
     ("recording", receiving::recording),
@@ -50,7 +51,8 @@ fn main() {
         ["load", entities, rate, seconds] => {
             load::run(entities.parse().unwrap(), rate.parse().unwrap(), seconds.parse().unwrap())
         }
-        ["peer-receive"] => peer::receive(),
+        ["peer-receive"] => peer::receive(false),
+        ["ordinary-receive"] => peer::receive(true),
         ["bare-receive"] => peer::receive_bare(),
         ["peer-send"] => peer::send(),
         ["soak"] => owning::soak(),

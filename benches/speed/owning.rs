@@ -3,7 +3,7 @@
 use crate::{
     Running,
     hosts::Hosts,
-    measure::{against_peer, cpu, growth, load, myself, number, pause, peak_memory, report},
+    measure::{against_peer, cpu, growth, load, myself, note, number, pause, peak_memory, report},
 };
 
 /// Updates in each tick of the sending benchmark.
@@ -59,6 +59,25 @@ pub fn owning() {
         );
         growth(&format!("Owning ten times the `{strategy}` entities"), large.0 / small.0, large.1 / small.1);
     }
+}
+
+/// What a receiver with the usual socket buffer misses, from the start of a crowd to its end.
+pub fn starting() {
+    let hosts = Hosts::new(2);
+    let lost = |config: String| {
+        let mut receiver = hosts.start(2, &format!("taskset -c 1 {} ordinary-receive", myself()), "listening");
+        let mut owner = owner(&hosts, "taskset -c 0", &config);
+        pause(11.0);
+        let sent = number(&owner.stop()["pdus_sent"]);
+        pause(0.2);
+        let lost = sent - number(&receiver.stop()["pdus_received"]);
+        (format!("{lost} lost of {sent}"), lost == 0.0)
+    };
+    let (figure, whole) =
+        lost(crowd("fpw", 100_000) + "[owner]\nposition-threshold = 1e6\norientation-threshold = 'off'");
+    let what = "First updates and heartbeats of 100,000 entities, at an ordinary receiver";
+    report(what, figure, String::new(), "none lost", whole);
+    note("The same, with all their `rvw` updates", lost(crowd("rvw", 100_000)).0);
 }
 
 /// Five times as many entities as one core can step.

@@ -15,18 +15,23 @@ const GROUP: Ipv4Addr = Ipv4Addr::new(239, 1, 2, 3);
 fn until_stopped(work: impl AsyncFnOnce(UdpSocket, &mut u64), port: u16) {
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let (socket, mut count) = (UdpSocket::bind(("0.0.0.0", port)).await.unwrap(), 0);
-        socket2::SockRef::from(&socket).set_recv_buffer_size(16 << 20).unwrap();
+
         let mut stop = unix::signal(unix::SignalKind::terminate()).unwrap();
         tokio::select! { _ = stop.recv() => {}, () = work(socket, &mut count) => {} }
         println!("{{\"pdus_sent\": {count}, \"pdus_received\": {count}}}");
     });
 }
 
-pub fn receive() {
+/// An `ordinary` one keeps the system's usual socket buffer, as most simulators do. Its map has room
+/// from the start, or it would lose datagrams while that grew, however they were spread.
+pub fn receive(ordinary: bool) {
     let work = async |socket: UdpSocket, count: &mut u64| {
+        if !ordinary {
+            socket2::SockRef::from(&socket).set_recv_buffer_size(16 << 20).unwrap();
+        }
         socket.join_multicast_v4(GROUP, Ipv4Addr::new(10, 77, 0, 2)).unwrap();
         eprintln!("listening");
-        let (mut buffer, mut entities) = ([0; 8192], HashMap::new());
+        let (mut buffer, mut entities) = ([0; 8192], HashMap::with_capacity(if ordinary { 100_000 } else { 0 }));
         loop {
             let (length, _) = socket.recv_from(&mut buffer).await.unwrap();
             for pdu in dis_rs::parse(&buffer[..length]).unwrap_or_default() {

@@ -4,8 +4,9 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
+use toml::Spanned;
 
-use super::{Config, Entity};
+use super::{Config, ConfigError, Entity};
 use crate::{
     fleet::Fleet,
     format::{self, Trajectory, World},
@@ -17,24 +18,48 @@ use crate::{
 
 /// Entities in one config: five times the largest exercises.
 const MAX_ENTITIES: usize = 500_000;
-/// Entities that start in each second. All at once, they would overflow an ordinary receiver.
-const STARTS: f64 = 20_000.0;
+/// Entities that start in one tick. All at once, they would overflow an ordinary receiver.
+const STARTS: usize = 100;
+/// Seconds within which all start, even if that is more to a tick: the usual heartbeat.
+const START_TIME: f64 = 5.0;
 /// The farthest point from the origin, in metres. Beyond it the local plane is far above the Earth.
 const REACH: f64 = 1e6;
 
-/// Adds the entities of one section.
-pub(super) fn add(
+/// Adds the entities of every section.
+pub(super) fn add_all(fleet: &mut Fleet, config: &Config) -> Result<(), ConfigError> {
+    let (mut world, waves) = (World::new(config.origin), waves(config));
+    // Entities with IDs of their own go first, so that none of those is handed out.
+    let mut sections: Vec<(usize, &Spanned<Entity>)> = config.entities.iter().enumerate().collect();
+    sections.sort_by_key(|(_, entity)| entity.get_ref().id.is_none());
+    sections.into_iter().try_for_each(|(group, entity)| {
+        add(fleet, config, entity.get_ref(), group, waves, &mut world)
+            .map_err(|cause| config.error_at(entity.span().start, cause))
+    })
+}
+
+/// The ticks over which built-in entities start, and so over which their heartbeats fall.
+fn waves(config: &Config) -> usize {
+    let total: usize = config.entities.iter().map(|entity| count(entity.get_ref())).sum();
+    total.div_ceil(STARTS).min((START_TIME * config.rate.0) as usize).max(1)
+}
+
+fn count(entity: &Entity) -> usize {
+    entity.count.map_or(1, |count| count.get() as usize)
+}
+
+fn add(
     fleet: &mut Fleet,
     config: &Config,
     entity: &Entity,
     group: usize,
+    waves: usize,
     world: &mut World,
 ) -> Result<(), String> {
     if entity.articulations.len() > MAX_ARTICULATIONS {
         return Err(format!("articulations: there can be at most {MAX_ARTICULATIONS}"));
     }
     match (entity.motion, &entity.track) {
-        (Some(motion), None) => add_built_in(fleet, config, entity, group, motion),
+        (Some(motion), None) => add_built_in(fleet, config, entity, group, waves, motion),
         (None, Some(path)) => add_tracks(fleet, entity, group, path, world),
         _ => Err("an entity needs either motion, such as \"aircraft\", or track, a file".into()),
     }
@@ -45,6 +70,7 @@ fn add_built_in(
     config: &Config,
     entity: &Entity,
     group: usize,
+    waves: usize,
     motion: Motion,
 ) -> Result<(), String> {
     let is_craft = Handling::of(motion).is_some();
@@ -55,7 +81,7 @@ fn add_built_in(
         ("waypoints", !is_craft && !entity.waypoints.is_empty()),
     ];
     refuse(&format!("motion {motion}"), &unused)?;
-    let count = entity.count.map_or(1, |count| count.get() as usize);
+    let count = count(entity);
     if fleet.count() + count > MAX_ENTITIES {
         return Err(format!("count: a config holds at most {MAX_ENTITIES} entities"));
     }
@@ -74,7 +100,8 @@ fn add_built_in(
             seed: if number == 0 { plan.seed } else { random.random() },
             ..plan.clone()
         };
-        let start = Time::ZERO + step * (fleet.count() as f64 / STARTS / step.as_secs_f64()) as u32;
+        // Neighbours are in different waves, so that each wave is spread through its tick.
+        let start = Time::ZERO + step * (fleet.count() % waves) as u32;
         let numbered = Description {
             marking: if count > 1 { numbered(description.marking, number + 1) } else { description.marking },
             ..description.clone()

@@ -204,19 +204,13 @@ impl Config {
         let application = self.application.map_or_else(random, |part| part.0);
         let mut registry = Registry::new(self.site.0, application, self.policy(), self.groups(), self.strategies()?);
         registry.shadows = if compare { COMPARED } else { 0 };
-        let (mut fleet, mut world) = (Fleet::new(registry, World::new(self.origin)), World::new(self.origin));
+        let mut fleet = Fleet::new(registry, World::new(self.origin));
         for (group, feed) in (self.entities.len()..).zip(&self.feeds) {
             fleet
                 .add_feed(feed.get_ref().settings(), group)
                 .map_err(|cause| self.error_at(feed.span().start, cause))?;
         }
-        // Entities with IDs of their own go first, so that none of those is handed out.
-        let mut sections: Vec<(usize, &Spanned<Entity>)> = self.entities.iter().enumerate().collect();
-        sections.sort_by_key(|(_, entity)| entity.get_ref().id.is_none());
-        for (group, entity) in sections {
-            entities::add(&mut fleet, self, entity.get_ref(), group, &mut world)
-                .map_err(|cause| self.error_at(entity.span().start, cause))?;
-        }
+        entities::add_all(&mut fleet, self)?;
         Ok(fleet)
     }
 

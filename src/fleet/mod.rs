@@ -6,7 +6,7 @@ mod member;
 mod registry;
 mod shadow;
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use fearless_simd::Level;
 
@@ -27,6 +27,8 @@ use crate::{
 
 /// How often types take on what their members have learned, for new members to start from.
 const SHARING: Duration = Duration::from_secs(5);
+/// Entities in one part of a tick.
+const PART: usize = 256;
 
 /// A daemon's entities.
 #[derive(Debug)]
@@ -34,6 +36,9 @@ pub struct Fleet {
     registry: Registry,
     world: World,
     played: Vec<(Player, Member)>,
+    /// How many of them this tick has stepped, and whether any of those is over.
+    stepped: usize,
+    any_over: bool,
     feeds: Vec<Feed>,
     next_sharing: Time,
 }
@@ -41,7 +46,15 @@ pub struct Fleet {
 impl Fleet {
     /// A fleet with no entities.
     pub fn new(registry: Registry, world: World) -> Self {
-        Self { registry, world, played: Vec::new(), feeds: Vec::new(), next_sharing: Time::ZERO }
+        Self {
+            registry,
+            world,
+            played: Vec::new(),
+            stepped: 0,
+            any_over: false,
+            feeds: Vec::new(),
+            next_sharing: Time::ZERO,
+        }
     }
 
     /// Adds a built-in entity or a track. `group` picks its entry in [`Registry::groups`].
@@ -83,25 +96,28 @@ impl Fleet {
 
     /// Steps every entity up to `now`, and deactivates those that are over.
     pub fn handle_tick(&mut self, now: Time, out: Outbox<'_>) {
-        // With the best instructions that this processor has. The results are the same on all.
-        let any_over = fearless_simd::dispatch!(Level::new(), _ => self.play(now, out));
-        for (_, mut member) in
-            self.played.extract_if(..if any_over { self.played.len() } else { 0 }, |(player, _)| player.is_over())
-        {
-            self.registry.retire(&mut member, now, out);
-        }
-        self.feeds.iter_mut().for_each(|feed| feed.handle_tick(now, &mut self.registry, out));
-        if now >= self.next_sharing && !self.feeds.is_empty() {
-            self.next_sharing = now + SHARING;
-            self.learned();
-        }
+        while !self.advance_tick(now, out) {}
     }
 
-    /// Steps the played entities, and says whether any is over.
+    /// Does the next part of [`handle_tick`](Self::handle_tick), and says whether that was the last.
+    /// Sending between the parts spreads a large fleet's PDUs over its tick.
+    pub fn advance_tick(&mut self, now: Time, out: Outbox<'_>) -> bool {
+        let part = self.stepped..self.played.len().min(self.stepped + PART);
+        self.stepped = part.end;
+        // With the best instructions that this processor has. The results are the same on all.
+        self.any_over |= fearless_simd::dispatch!(Level::new(), _ => self.play(part, now, out));
+        let last = self.stepped >= self.played.len();
+        if last {
+            self.finish_tick(now, out);
+        }
+        last
+    }
+
+    /// Steps some played entities, and says whether any is over.
     #[inline(always)]
-    fn play(&mut self, now: Time, out: Outbox<'_>) -> bool {
+    fn play(&mut self, part: Range<usize>, now: Time, out: Outbox<'_>) -> bool {
         let (lookahead, mut any_over) = (self.registry.lookahead(), false);
-        for (player, member) in &mut self.played {
+        for (player, member) in self.played.get_mut(part).unwrap_or_default() {
             player.play(
                 now,
                 lookahead,
@@ -111,6 +127,20 @@ impl Fleet {
             any_over |= player.is_over();
         }
         any_over
+    }
+
+    fn finish_tick(&mut self, now: Time, out: Outbox<'_>) {
+        self.stepped = 0;
+        if std::mem::take(&mut self.any_over) {
+            for (_, mut member) in self.played.extract_if(.., |(player, _)| player.is_over()) {
+                self.registry.retire(&mut member, now, out);
+            }
+        }
+        self.feeds.iter_mut().for_each(|feed| feed.handle_tick(now, &mut self.registry, out));
+        if now >= self.next_sharing && !self.feeds.is_empty() {
+            self.next_sharing = now + SHARING;
+            self.learned();
+        }
     }
 
     /// Deactivates up to `limit` entities. Returns whether any are left.

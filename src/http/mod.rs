@@ -21,6 +21,7 @@ use axum::{
     routing::get,
 };
 use bytes::Bytes;
+use serde::Serializer;
 use tokio::sync::{Mutex, Semaphore};
 
 pub use self::snapshot::{Observe, Owned, Report, RuleInWords, Sighting, Status};
@@ -47,14 +48,14 @@ struct Cache(Arc<Mutex<Option<(Bytes, Instant)>>>);
 impl Cache {
     /// The answer, and when it expires. A large one takes a while to build, so that is done on
     /// another thread, and the outputs keep their rate.
-    async fn get(&self, daemon: &Arc<dyn Observe>, build: fn(&dyn Observe) -> (String, Duration)) -> (Bytes, Instant) {
+    async fn get(&self, daemon: &Arc<dyn Observe>, build: fn(&dyn Observe) -> (Bytes, Duration)) -> (Bytes, Instant) {
         // The building holds the lock, so that a client which hangs up cannot start a second one.
         let (mut kept, daemon) = (self.0.clone().lock_owned().await, daemon.clone());
         let answer = move || {
             kept.take_if(|(_, expiry)| *expiry <= Instant::now());
             let fresh = || {
-                let (text, life) = build(&*daemon);
-                (text.into(), Instant::now() + life)
+                let (body, life) = build(&*daemon);
+                (body, Instant::now() + life)
             };
             kept.get_or_insert_with(fresh).clone()
         };
@@ -127,8 +128,9 @@ async fn guard(request: Request, next: Next) -> Response {
 
 async fn entities(State(site): State<Arc<Site>>) -> impl IntoResponse {
     let build = |daemon: &dyn Observe| {
-        let reports: Vec<Report> = daemon.entities(usize::MAX).iter().map(Sighting::report).collect();
-        (serde_json::to_string(&reports).unwrap_or_default(), Duration::from_micros(20 * reports.len() as u64))
+        let (sightings, mut json) = (daemon.entities(usize::MAX), serde_json::Serializer::new(Vec::new()));
+        json.collect_seq(sightings.iter().map(Sighting::report)).expect("a report is plain data");
+        (json.into_inner().into(), Duration::from_micros(20 * sightings.len() as u64))
     };
     ([(header::CONTENT_TYPE, "application/json")], site.entities.get(&site.daemon, build).await.0)
 }
@@ -155,7 +157,7 @@ async fn stream(State(site): State<Arc<Site>>) -> Response {
         tokio::time::sleep_until(due.into()).await;
         let build = |daemon: &dyn Observe| {
             let (json, period) = frame::build(daemon);
-            (format!("data: {json}\n\n"), period)
+            (format!("data: {json}\n\n").into(), period)
         };
         let (event, expiry) = site.frame.get(&site.daemon, build).await;
         Some((Ok::<Bytes, Infallible>(event), (site, permit, expiry)))

@@ -71,9 +71,27 @@ fn many_entities_start_spread_out_and_with_ids_of_their_own() {
     .unwrap();
     let mut fleet = config.fleet(false).unwrap();
     assert_eq!(fleet.members().map(|member| member.key()).collect::<std::collections::BTreeSet<_>>().len(), 70_000);
-    let mut sent = 0;
-    fleet.handle_tick(at(0.0), &mut |_, _| sent += 1);
-    assert_eq!(sent, 334);
+    let (mut parts, mut last) = (Vec::new(), false);
+    while !last {
+        let mut sent = 0;
+        last = fleet.advance_tick(at(0.0), &mut |_, _| sent += 1);
+        parts.push(sent);
+    }
+    assert_eq!((parts.iter().sum::<u32>(), parts.iter().max()), (234, Some(&1)));
+    fleet.handle_tick(at(5.0), &mut |_, _| ());
+    assert!(fleet.members().all(|member| member.sent() > 0));
+}
+
+#[test]
+fn a_smaller_crowd_starts_a_hundred_to_a_tick() {
+    let mut fleet =
+        Config::parse("[[entity]]\nmotion = 'boat'\ncount = 300", "a.toml".as_ref()).unwrap().fleet(false).unwrap();
+    let sent = [0.0, 0.02, 0.04, 0.06].map(|t| {
+        let mut sent = 0;
+        fleet.handle_tick(at(t), &mut |_, _| sent += 1);
+        sent
+    });
+    assert_eq!(sent, [100, 100, 100, 0]);
 }
 
 #[test]
