@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::{
+    Misuse,
     input::{Offline, refuse_to_overwrite, warn_of},
     show,
 };
@@ -61,15 +62,15 @@ impl Args {
             let mut export = Export::new(&self.output, &mut out).with_context(cannot)?;
             let mut write = |datagram: &Datagram<'_>| export.write(datagram).with_context(cannot);
             match self.inputs.iter().filter(|path| capture::is_capture(path)).count() {
-                0 if self.thin => bail!("--thin is for captures; a track is always sent by the thresholds"),
+                0 if self.thin => bail!(Misuse("--thin is for captures; a track is always sent by the thresholds")),
                 0 => self.publish(&strategies, span, &mut write)?,
                 _ if !self.thin
                     && (self.offline.owner != Default::default() || self.offline.learning != Default::default()) =>
                 {
-                    bail!("thresholds and learning apply to a capture only with --thin")
+                    bail!(Misuse("thresholds and learning apply to a capture only with --thin"))
                 }
                 count if count == self.inputs.len() => self.copy(strategies, span, &mut write)?,
-                _ => bail!("give captures or tracks, not both"),
+                _ => bail!(Misuse("give captures or tracks, not both")),
             }
             let written = export.finish().with_context(cannot)?;
             out.flush().with_context(cannot)?;
@@ -91,8 +92,7 @@ impl Args {
         let first = tracks.iter().map(|track| track.samples[0].time).min().unwrap_or_default();
         tracks.iter_mut().for_each(|track| track.samples.retain(|sample| span.contains(sample.time - first)));
         let own = |(number, track): (usize, &Trajectory)| {
-            let max = usize::from(EntityId::MAX_PART);
-            let id = EntityId::new(1, (1 + number / max) as u16, (1 + number % max) as u16);
+            let id = EntityId::nth(1, 1, number as u64);
             let mut owner = Owner::new(
                 id,
                 &track.description,

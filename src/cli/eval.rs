@@ -53,7 +53,7 @@ impl Args {
         }
         ensure!(
             (self.link.latency.0 + self.link.jitter.0).as_secs() < 5,
-            "latency and jitter must come to under 5 s; a bare number is seconds, so write 50ms"
+            super::Misuse("latency and jitter must come to under 5 s; a bare number is seconds, so write 50ms")
         );
         let (strategies, input) = (self.offline.strategies()?, self.offline.read(&self.tracks)?);
         let usual = self.offline.owner.position_threshold;

@@ -23,7 +23,7 @@ const BUILT_IN: (f64, usize) = (60.0, 36_000);
 #[group(skip)]
 pub struct Offline {
     /// Where the local metres of a track start
-    #[arg(long, default_value = "43.56,1.47,150", value_name = "LAT,LON,ALT", allow_hyphen_values = true)]
+    #[arg(long, default_value_t = Geodetic::DEFAULT_ORIGIN, value_name = "LAT,LON,ALT", allow_hyphen_values = true)]
     origin: Geodetic,
     #[command(flatten)]
     pub owner: owner::Settings,

@@ -20,7 +20,12 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing::Level;
 
-use crate::{config::ConfigError, net::OpenError, text::keywords};
+use crate::{
+    config::ConfigError,
+    net::OpenError,
+    predict::Conflict,
+    text::{BadValue, keywords},
+};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -112,6 +117,11 @@ enum Command {
     },
 }
 
+/// Flags that are each good, but not together.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Misuse(&'static str);
+
 /// A recording that is not whole.
 #[derive(Debug, thiserror::Error)]
 #[error("{0} datagrams are missing from the recording")]
@@ -135,7 +145,8 @@ pub fn main() -> ExitCode {
         LogFormat::Text => eprintln!("error: {}", show::safe_lines(&format!("{error:#}"))),
         LogFormat::Json => tracing::error!("{error:#}"),
     }
-    let codes = [(error.is::<ConfigError>(), 2), (error.is::<OpenError>(), 3), (error.is::<Lost>(), 4)];
+    let misused = error.is::<ConfigError>() || error.is::<Misuse>() || error.is::<Conflict>() || error.is::<BadValue>();
+    let codes = [(misused, 2), (error.is::<OpenError>(), 3), (error.is::<Lost>(), 4)];
     ExitCode::from(codes.into_iter().find(|(fits, _)| *fits).map_or(1, |(_, code)| code))
 }
 

@@ -62,10 +62,8 @@ impl Registry {
     }
 
     pub(super) fn next_id(&mut self) -> EntityId {
-        const MAX: u64 = EntityId::MAX_PART as u64;
         loop {
-            let application = (u64::from(self.application) - 1 + self.numbered / MAX) % MAX + 1;
-            let id = EntityId::new(self.site, application as u16, (self.numbered % MAX + 1) as u16);
+            let id = EntityId::nth(self.site, self.application, self.numbered);
             self.numbered += 1;
             if !self.in_use.contains(&id) && !self.reserved.contains(&id) {
                 return id;

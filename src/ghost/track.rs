@@ -106,11 +106,6 @@ impl Track {
         }
     }
 
-    /// The same path, restated from `time`.
-    pub fn advanced(&self, time: Time) -> Self {
-        self.moved_to(self.pose(time), time)
-    }
-
     /// The same rates, from another pose at `time`.
     #[inline]
     pub fn moved_to(&self, pose: Pose, time: Time) -> Self {

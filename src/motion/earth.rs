@@ -1,4 +1,4 @@
-use std::{f64::consts::FRAC_PI_2, str::FromStr};
+use std::{f64::consts::FRAC_PI_2, fmt, str::FromStr};
 
 use glam::{DMat3, DQuat, DVec3};
 use map_3d::Ellipsoid::WGS84;
@@ -39,6 +39,12 @@ impl Geodetic {
     /// The ECEF position of this place.
     pub fn to_ecef(self) -> DVec3 {
         map_3d::geodetic2ecef(self.lat.to_radians(), self.lon.to_radians(), self.alt, WGS84).into()
+    }
+}
+
+impl fmt::Display for Geodetic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{},{},{}", self.lat, self.lon, self.alt)
     }
 }
 

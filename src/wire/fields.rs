@@ -22,6 +22,13 @@ impl EntityId {
         Self([site, application, entity].map(U16::new))
     }
 
+    /// The `n`th ID of a site, from entity 1 of `application`. Each application that runs out of
+    /// numbers is followed by the next.
+    pub fn nth(site: u16, application: u16, n: u64) -> Self {
+        const MAX: u64 = EntityId::MAX_PART as u64;
+        Self::new(site, ((u64::from(application) + MAX - 1 + n / MAX) % MAX + 1) as u16, (n % MAX + 1) as u16)
+    }
+
     /// Site, application and entity number.
     pub fn parts(self) -> [u16; 3] {
         self.0.map(U16::get)

@@ -34,6 +34,20 @@ fn an_error_names_the_file_the_line_the_key_and_the_cure() {
 }
 
 #[test]
+fn flags_that_do_not_go_together_are_bad_flags() {
+    let folder = Folder::new();
+    for (line, cause) in [
+        ("convert aircraft a.pcap --thin", "--thin is for captures"),
+        ("convert aircraft a.pcap --from 2 --to 1", "after --from"),
+        ("convert aircraft a.pcap --strategy rvw --lookahead 1", "lookahead needs strategy adaptive"),
+        ("eval aircraft --latency 50", "write 50ms"),
+        ("replay --loop a.pcap", "put --loop after the file"),
+    ] {
+        assert_has(folder.fails(2, &format!("reckond {line}")), cause);
+    }
+}
+
+#[test]
 fn a_config_saved_on_windows_is_the_same_config() {
     let folder = Folder::new();
     let text = "\u{feff}[owner]\r\nheartbeat = '1m 30s'\r\n[[entity]]\r\nmotion = 'Boat'\r\n";
@@ -88,7 +102,7 @@ fn a_smaller_crowd_starts_a_hundred_to_a_tick() {
         Config::parse("[[entity]]\nmotion = 'boat'\ncount = 300", "a.toml".as_ref()).unwrap().fleet(false).unwrap();
     let sent = [0.0, 0.02, 0.04, 0.06].map(|t| {
         let mut sent = 0;
-        fleet.handle_tick(at(t), &mut |_, _| sent += 1);
+        fleet.handle_tick(at(t), &mut |_, cause| sent += u32::from(cause == reckond::predict::Cause::First));
         sent
     });
     assert_eq!(sent, [100, 100, 100, 0]);

@@ -148,7 +148,7 @@ fn rules_written_by_hand_are_used_and_printed_in_words() {
             .iter()
             .all(|(_, bytes)| states(bytes)[0].model().unwrap().0 == 1104)
     );
-    assert_has(folder.fails(1, "reckond eval aircraft --rules mine.toml"), "the rule base is for strategy paper");
+    assert_has(folder.fails(2, "reckond eval aircraft --rules mine.toml"), "the rule base is for strategy paper");
 }
 
 #[test]

@@ -88,7 +88,7 @@ pub struct Settings {
     #[command(flatten)]
     pub span: Span,
     /// Play N times, or without end
-    #[arg(long = "loop", value_name = "N", num_args = 0..=1, default_value_t = 1, default_missing_value = "4294967295", hide_default_value = true)]
+    #[arg(long = "loop", value_name = "N", num_args = 0..=1, default_value_t = 1, default_missing_value = "4294967295", hide_default_value = true, value_parser = passes)]
     pub passes: u32,
     /// Also send simulation management PDUs (Start, Stop, Remove Entity and their kin)
     #[arg(long)]
@@ -376,4 +376,9 @@ fn alone(ghost: &Ghost, mut pdu: wire::EntityPdu, time: Time, settings: &Setting
 /// Both simulation management families, by type: some senders leave the family at zero.
 fn is_management(pdu: &Pdu<'_>) -> bool {
     matches!(pdu.header.pdu_type, 11..=22 | 51..=65)
+}
+
+/// Reads `--loop`, which takes the next word even if that is the file.
+fn passes(text: &str) -> Result<u32, &'static str> {
+    text.parse().map_err(|_| "it is not a count; to loop without end, put --loop after the file")
 }
