@@ -19,8 +19,8 @@ fn count(what: &str, config: &str, work: impl Fn(&Config), pdus: fn(Status) -> u
     let change = ALLOCATOR.stats() - before;
     let (count, pdus) = (change.allocations + change.reallocations, pdus(daemon.observer().status()) - pdus_before);
     daemon.stop().1.unwrap();
-    // The daemon's chores make a few each second.
-    let met = (count as u64) < pdus / 100;
+    // Whatever the traffic, the daemon's chores and the sender's set-up make some.
+    let met = count < 150;
     report(
         &format!("Allocations while {what}"),
         format!("{count} for {pdus} PDUs"),

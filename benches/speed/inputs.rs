@@ -15,7 +15,7 @@ use reckond::{
 use crate::{
     Folder,
     load::{self, Traffic},
-    measure::{cpu, number, pause, percentile, report, scaling},
+    measure::{cpu, note, number, pause, percentile, report, scaling},
     process::{free_port, socket},
 };
 
@@ -66,13 +66,17 @@ pub fn feeds() {
     scaling("A JSON feed by TCP, a state: 400 and 4,000 entities", tcp);
     let udp = [100, 1000].map(|entities| feed("udp", "", json_line, entities, 50));
     scaling("A JSON feed by UDP, a state: 100 and 1,000 entities", udp);
-    let delimited = [100, 1000].map(|rate| feed("udp", "columns = ['t', 'x', 'y', 'z']", delimited_line, 1, rate));
-    scaling("A delimited feed by UDP, a state: 100 and 1,000 a second", delimited);
+    let [slow, fast] =
+        [100, 1000].map(|rate| 1e6 * feed("udp", "columns = ['t', 'x', 'y', 'z']", delimited_line, 1, rate));
+    note(
+        "A delimited feed by UDP, a state and its wake-up: 100 and 1,000 a second",
+        format!("{slow:.0} µs, {fast:.0} µs"),
+    );
 }
 
 pub fn gateway() {
-    gateway_delay();
-    scaling("The gateway, a PDU: 1,000 and 10,000 entities at 5 Hz", [1000, 10_000].map(gateway_cost));
+    [10, 40].into_iter().for_each(gateway_delay);
+    scaling("The gateway, a PDU at 50,000 a second: 1,000 and 10,000 entities", [1000, 10_000].map(gateway_cost));
 }
 
 /// The daemon's seconds for each PDU that it hears.
@@ -82,12 +86,12 @@ fn gateway_cost(entities: u32) -> f64 {
     folder.write("gateway.toml", format!("[network]\n{near}\n[gateway]\naddress = '{address}'"));
     let mut daemon = folder.start("reckond run gateway.toml --json", "listening");
     let outlet = Outlet::open(&toml::from_str(&near).unwrap()).unwrap();
-    load::send(outlet, entities.into(), 5.0 * f64::from(entities), 6.0);
+    load::send(outlet, entities.into(), 50_000.0, 6.0);
     cpu(&daemon) / number(&daemon.stop()["pdus_received"])
 }
 
-/// 1,000 entities at 10 Hz, timed from their stamps to their arrival on the far side.
-fn gateway_delay() {
+/// 1,000 entities at `rate` each, timed from their stamps to their arrival on the far side.
+fn gateway_delay(rate: u32) {
     let (folder, (far, address), port, clock) = (Folder::new(), socket(), free_port(), Clock::start());
     folder.write("gateway.toml", format!("[network]\naddress = '127.0.0.1:{port}'\n[gateway]\naddress = '{address}'"));
     let _daemon = folder.start("reckond run gateway.toml", "listening");
@@ -96,8 +100,8 @@ fn gateway_delay() {
         scope.spawn(|| {
             let (near, start, mut datagram) = (socket().0, clock.now(), Vec::new());
             let mut traffic = Traffic::new(1000, start);
-            for count in 0..100_000 {
-                std::thread::sleep(start.shifted(f64::from(count) / 10_000.0) - clock.now());
+            for count in 0..5000 * rate {
+                std::thread::sleep(start.shifted(f64::from(count) / f64::from(1000 * rate)) - clock.now());
                 datagram.clear();
                 traffic.write(clock.now(), &mut datagram);
                 // Nine in ten of the entities keep their appearance, and are thinned.
@@ -122,7 +126,7 @@ fn gateway_delay() {
     });
     let millis = percentile(delays, 0.99);
     report(
-        "The gateway's delay at 10,000 PDUs a second, 99th percentile",
+        &format!("The gateway's delay at {rate},000 PDUs a second, 99th percentile"),
         format!("{millis:.2} ms"),
         String::new(),
         "2 ms",

@@ -8,36 +8,32 @@ use crate::{
 
 /// Updates in each tick of the sending benchmark.
 pub const TICK_ENTITIES: u64 = 1000;
+const TURRET: &str = "articulations = [{ type = 4107, value = 0.5 }, { type = 4429, value = 0.1 }]\n";
 
 fn owner(hosts: &Hosts, prefix: &str, config: &str) -> Running {
     hosts.folder.write("owner.toml", config);
     hosts.start(1, &format!("{prefix} reckond run owner.toml --json --interface e0"), "sending")
 }
 
+/// Every tenth entity has articulations. A receiver listens, so the kernel has to part each batch.
 pub fn sending() {
     let hosts = Hosts::new(2);
+    let _receiver = hosts.start(2, &format!("{} bare-receive", myself()), "listening");
     let cost = |mut sender: Running| {
         pause(5.0);
         cpu(&sender) / number(&sender.stop()["pdus_sent"]) * 1e9
     };
-    let entities = |count: u64, parts: &str| {
-        format!("[[entity]]\nmotion = 'vehicle'\nheartbeat = 0\ncount = {count}\narticulations = [{parts}]\n")
-    };
-    let config = "[learning]\nstrategy = 'rvw'\n".to_string()
-        + &entities(TICK_ENTITIES * 9 / 10, "")
-        + &entities(TICK_ENTITIES / 10, &"{ type = 4107, value = 0.5 },".repeat(2));
+    let section = "[[entity]]\nmotion = 'vehicle'\nheartbeat = 0\n";
+    let ten = format!("{section}count = 9\n{section}{TURRET}");
+    let config = "[learning]\nstrategy = 'rvw'\n".to_string() + &ten.repeat(TICK_ENTITIES as usize / 10);
     let ours = cost(owner(&hosts, "", &config));
-    against_peer(
-        "CPU to send a PDU, 1,000 to a tick",
-        ours,
-        cost(hosts.start(1, &format!("{} peer-send", myself()), "sending")),
-        0.25,
-    );
+    let theirs = cost(hosts.start(1, &format!("{} peer-send", myself()), "sending"));
+    against_peer("CPU to send a PDU, 1,000 to a tick", ours, theirs, 0.25);
 }
 
 pub fn crowd(strategy: &str, count: u32) -> String {
-    let entities = ["aircraft", "helicopter", "vehicle", "person"]
-        .map(|motion| format!("[[entity]]\nmotion = '{motion}'\ncount = {}\n", count / 4));
+    let entities = [("aircraft", ""), ("helicopter", ""), ("vehicle", TURRET), ("person", "")]
+        .map(|(motion, keys)| format!("[[entity]]\nmotion = '{motion}'\ncount = {}\n{keys}", count / 4));
     format!("[learning]\nstrategy = '{strategy}'\n{}", entities.concat())
 }
 
@@ -78,6 +74,9 @@ pub fn starting() {
     let what = "First updates and heartbeats of 100,000 entities, at an ordinary receiver";
     report(what, figure, String::new(), "none lost", whole);
     note("The same, with all their `rvw` updates", lost(crowd("rvw", 100_000)).0);
+    let row = |row: u32| format!("{},{},{},0\n", row / 10_000, row % 10_000, row % 10_000);
+    hosts.folder.write("still.csv", "t,entity,x,y\n".to_string() + &(0..200_000).map(row).collect::<String>());
+    note("The same for 10,000 tracks, whose samples fall together", lost("[[entity]]\ntrack = 'still.csv'".into()).0);
 }
 
 /// Five times as many entities as one core can step.

@@ -12,7 +12,7 @@ use crate::{
     format::{self, Trajectory, World},
     motion::{DVec3, LocalFrame, Time},
     owner::{Description, MAX_ARTICULATIONS},
-    source::{BuiltIn, Handling, Motion, Plan, Player},
+    source::{BuiltIn, Handling, Motion, Plan, Playback, Player},
     wire::{EntityId, Marking},
 };
 
@@ -60,7 +60,7 @@ fn add(
     }
     match (entity.motion, &entity.track) {
         (Some(motion), None) => add_built_in(fleet, config, entity, group, waves, motion),
-        (None, Some(path)) => add_tracks(fleet, entity, group, path, world),
+        (None, Some(path)) => add_tracks(fleet, config, entity, group, path, world),
         _ => Err("an entity needs either motion, such as \"aircraft\", or track, a file".into()),
     }
 }
@@ -142,7 +142,14 @@ fn plan(entity: &Entity, motion: Motion, seed: u64) -> Result<Plan, String> {
     Ok(plan)
 }
 
-fn add_tracks(fleet: &mut Fleet, entity: &Entity, group: usize, path: &Path, world: &mut World) -> Result<(), String> {
+fn add_tracks(
+    fleet: &mut Fleet,
+    config: &Config,
+    entity: &Entity,
+    group: usize,
+    path: &Path,
+    world: &mut World,
+) -> Result<(), String> {
     let given = [
         entity.count.is_some(),
         entity.start.is_some(),
@@ -168,7 +175,7 @@ fn add_tracks(fleet: &mut Fleet, entity: &Entity, group: usize, path: &Path, wor
             .map(|sample| sample.time)
     };
     let (first, last) = (times().min().unwrap_or_default(), times().max().unwrap_or_default());
-    let period = entity.repeat.then(|| last - first + Duration::from_millis(100));
+    let lap = entity.repeat.then(|| last - first + Duration::from_millis(100));
     for (number, track) in tracks.into_iter().enumerate() {
         let mut description = describe(entity, track.description.clone());
         for object in entity.objects.iter().filter(|object| is_named(&track, &object.name)) {
@@ -176,7 +183,8 @@ fn add_tracks(fleet: &mut Fleet, entity: &Entity, group: usize, path: &Path, wor
             description.force = object.force.unwrap_or(description.force);
             description.marking = object.marking.unwrap_or(description.marking);
         }
-        fleet.add(nth_id(entity, number)?, &description, group, Player::track(track.samples, first, period))?;
+        let playback = Playback::new(track.samples, first, lap, config.rate.period());
+        fleet.add(nth_id(entity, number)?, &description, group, Player::Track(playback))?;
     }
     Ok(())
 }

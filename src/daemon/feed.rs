@@ -81,7 +81,7 @@ fn take<'a>(shared: &Shared, feed: usize, texts: impl Iterator<Item = (SocketAdd
         }
     }
     shared.counts.feed_lines.add(taken);
-    if !owning.outbox.is_empty() {
+    if owning.outbox.has_news() {
         shared.mail.notify_one();
     }
 }

@@ -7,6 +7,7 @@ mod clients;
 mod feed;
 mod listen;
 mod observe;
+mod outbox;
 mod output;
 mod publish;
 mod record;

@@ -19,7 +19,7 @@ impl Observe for Shared {
     fn status(&self) -> Status {
         let (ticks, tick_p99) = {
             let timings = self.counts.ticks.lock();
-            (timings.count(), timings.quantile(0.99))
+            (timings.count, timings.p99())
         };
         let mut status = Status {
             uptime: self.clock.now().since(self.clock.epoch()),

@@ -1,21 +1,19 @@
 //! The owner task: steps the fleet, and sends what it and its feeds make.
-//!
-//! An ordinary receiver buffers 256 datagrams, so none of this sends many more at once.
 
 use std::{io, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, MissedTickBehavior};
 
 use super::shared::Shared;
-use crate::net::{Batch, Outlet, Sender};
+use crate::net::{Batch, Outlet, Pacer, Sender};
 
-/// PDUs that go out as soon as a tick has made them: enough for one segmented send.
-const BURST: usize = 48;
-/// Entities deactivated at a time, and the pause after.
-const FAREWELLS: (usize, Duration) = (100, Duration::from_millis(1));
+/// Entities deactivated at a time at the end, when there is no hurry, and the pause after them.
+const FAREWELLS: usize = 100;
+const FAREWELL_PAUSE: Duration = Duration::from_millis(1);
 
 pub(super) async fn run(shared: Arc<Shared>, outlet: Outlet, period: Duration) -> io::Result<()> {
-    let mut publisher = Publisher { shared: &shared, sender: Sender::new(outlet)?, batch: Batch::default() };
+    let mut publisher =
+        Publisher { shared: &shared, sender: Sender::new(outlet)?, pacer: Pacer::default(), batch: Batch::default() };
     shared.owning.lock().fleet.start(shared.clock.now());
     let mut ticks = tokio::time::interval(period);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
@@ -24,7 +22,7 @@ pub(super) async fn run(shared: Arc<Shared>, outlet: Outlet, period: Duration) -
             biased;
             () = shared.stop.cancelled() => break,
             _ = ticks.tick() => publisher.tick(period).await,
-            () = shared.mail.notified() => publisher.send().await,
+            () = shared.mail.notified() => { publisher.send_all().await; }
         }
     }
     publisher.deactivate_all().await;
@@ -34,40 +32,54 @@ pub(super) async fn run(shared: Arc<Shared>, outlet: Outlet, period: Duration) -
 struct Publisher<'a> {
     shared: &'a Shared,
     sender: Sender,
+    pacer: Pacer,
     batch: Batch,
 }
 
 impl Publisher<'_> {
+    /// Sends between the parts of a tick, which spreads a large fleet's PDUs through it.
     async fn tick(&mut self, period: Duration) {
         let (shared, started) = (self.shared, Instant::now());
-        let now = shared.clock.now();
-        while !shared.owning.lock().run(now, |fleet, out| fleet.advance_tick(now, out)) {
-            if shared.owning.lock().outbox.len() >= BURST {
-                self.send().await;
-            }
+        let (now, mut paused, mut done) = (shared.clock.now(), Duration::ZERO, false);
+        while !done {
+            done = shared.owning.lock().run(now, |fleet, out| fleet.advance_tick(now, out));
+            paused += if done { self.send_all().await } else { self.send_ready().await };
         }
-        self.send().await;
-        let took = started.elapsed();
-        shared.counts.ticks.lock().add(took);
-        if took > period {
-            overrun(shared, took, period).await;
+        let worked = started.elapsed().saturating_sub(paused);
+        shared.counts.ticks.lock().add(worked);
+        if worked > period {
+            overrun(shared, worked, period).await;
         }
     }
 
-    async fn send(&mut self) {
-        std::mem::swap(&mut self.batch, &mut self.shared.owning.lock().outbox);
-        self.shared.send(&mut self.sender, &mut self.batch).await;
+    /// Sends the bursts that are ready, and says how long it paused between them.
+    async fn send_ready(&mut self) -> Duration {
+        let (shared, mut paused) = (self.shared, Duration::ZERO);
+        while shared.owning.lock().outbox.take(&mut self.batch) {
+            let datagrams = self.batch.len() as u32;
+            shared.send(&mut self.sender, &mut self.batch).await;
+            let now = shared.clock.now();
+            // The runtime's timers are too coarse for this.
+            std::thread::sleep(self.pacer.pause(now, datagrams));
+            paused += shared.clock.now() - now;
+        }
+        paused
+    }
+
+    async fn send_all(&mut self) -> Duration {
+        self.shared.owning.lock().outbox.flush();
+        self.send_ready().await
     }
 
     async fn deactivate_all(&mut self) {
         loop {
             let now = self.shared.clock.now();
-            let more = self.shared.owning.lock().run(now, |fleet, out| fleet.shut_down(now, FAREWELLS.0, out));
-            self.send().await;
+            let more = self.shared.owning.lock().run(now, |fleet, out| fleet.shut_down(now, FAREWELLS, out));
+            self.send_all().await;
             if !more {
                 return;
             }
-            tokio::time::sleep(FAREWELLS.1).await;
+            tokio::time::sleep(FAREWELL_PAUSE).await;
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What the daemon's tasks share.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, VecDeque},
     net::SocketAddr,
     sync::{
         Mutex, MutexGuard, PoisonError,
@@ -10,14 +10,14 @@ use std::{
     time::Duration,
 };
 
-use hdrhistogram::Histogram;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use super::outbox::Outbox;
 use crate::{
     diagnosis::{Diagnosis, Finding},
     filter::Filter,
-    fleet::{Fleet, Outbox},
+    fleet::{self, Fleet},
     gateway::Gateway,
     motion::Time,
     net::{Batch, Clock, Sender},
@@ -76,28 +76,28 @@ impl Trouble {
     }
 }
 
-/// How long some work has taken each time, in microseconds.
-#[derive(Debug)]
-pub(super) struct Timings(Histogram<u64>);
-
-impl Default for Timings {
-    fn default() -> Self {
-        Self(Histogram::new_with_max(60_000_000, 2).expect("the bounds are valid"))
-    }
+/// Counts ticks, and keeps how long the latest took.
+#[derive(Debug, Default)]
+pub(super) struct Timings {
+    pub count: u64,
+    latest: VecDeque<Duration>,
 }
 
 impl Timings {
+    /// Half a minute, at the usual rate.
+    const KEPT: usize = 1800;
+
     pub fn add(&mut self, time: Duration) {
-        self.0.saturating_record(time.as_micros() as u64);
+        self.count += 1;
+        self.latest.truncate(Self::KEPT - 1);
+        self.latest.push_front(time);
     }
 
-    pub fn count(&self) -> u64 {
-        self.0.len()
-    }
-
-    /// The seconds that a share of the times did not pass, rounded up by at most 1%.
-    pub fn quantile(&self, share: f64) -> Option<f64> {
-        (!self.0.is_empty()).then(|| self.0.value_at_quantile(share) as f64 / 1e6)
+    /// The seconds that 99% of the latest did not pass.
+    pub fn p99(&self) -> Option<f64> {
+        let mut times = Vec::from(self.latest.clone());
+        let rank = (times.len() * 99).div_ceil(100).checked_sub(1)?;
+        Some(times.select_nth_unstable(rank).1.as_secs_f64())
     }
 }
 
@@ -117,7 +117,7 @@ pub(super) struct Hearing {
 pub(super) struct Owning {
     pub fleet: Fleet,
     /// What waits to be sent.
-    pub outbox: Batch,
+    pub outbox: Outbox,
     pub causes: BTreeMap<Cause, u64>,
     /// Our own ghosts as a receiver smooths them, if anyone looks.
     pub mirror: Option<Receiver>,
@@ -125,18 +125,12 @@ pub(super) struct Owning {
 
 impl Owning {
     /// Runs the fleet, with its PDUs going to the outbox.
-    pub fn run<T>(&mut self, now: Time, work: impl FnOnce(&mut Fleet, Outbox<'_>) -> T) -> T {
+    pub fn run<T>(&mut self, now: Time, work: impl FnOnce(&mut Fleet, fleet::Outbox<'_>) -> T) -> T {
         let mut queue = |pdu: &EntityPdu, cause: Cause| {
             *self.causes.entry(cause).or_default() += 1;
-            self.outbox.push_with((), |bytes| {
-                pdu.write(bytes);
+            self.outbox.push(pdu, |bytes| {
                 if let Some(mirror) = &mut self.mirror {
-                    mirror.handle_datagram(
-                        now,
-                        SocketAddr::from(([0; 4], 0)),
-                        &bytes[bytes.len() - pdu.size()..],
-                        |_| (),
-                    );
+                    mirror.handle_datagram(now, SocketAddr::from(([0; 4], 0)), bytes, |_| ());
                 }
             });
         };

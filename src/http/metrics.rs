@@ -46,7 +46,7 @@ impl Collector for Status {
         }
         let gauges = [
             ("uptime_seconds", "Time since the start", Some(self.uptime)),
-            ("tick_p99_seconds", "Time within which the work of 99% of ticks was done", self.tick_p99),
+            ("tick_p99_seconds", "Time within which the work of 99% of recent ticks was done", self.tick_p99),
             ("owned_entities", "Entities owned now", Some(self.owned as f64)),
             ("ghosts", "Ghosts kept now", Some(self.ghosts as f64)),
             ("saving_ratio", "PDUs of the best fixed algorithm for each of ours, on a sample of entities", self.saving),

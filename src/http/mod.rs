@@ -51,15 +51,14 @@ impl Cache {
     async fn get(&self, daemon: &Arc<dyn Observe>, build: fn(&dyn Observe) -> (Bytes, Duration)) -> (Bytes, Instant) {
         // The building holds the lock, so that a client which hangs up cannot start a second one.
         let (mut kept, daemon) = (self.0.clone().lock_owned().await, daemon.clone());
-        let answer = move || {
-            kept.take_if(|(_, expiry)| *expiry <= Instant::now());
-            let fresh = || {
-                let (body, life) = build(&*daemon);
-                (body, Instant::now() + life)
-            };
-            kept.get_or_insert_with(fresh).clone()
+        if let Some(fresh) = kept.take().filter(|(_, expiry)| *expiry > Instant::now()) {
+            return kept.insert(fresh).clone();
+        }
+        let rebuild = move || {
+            let (body, life) = build(&*daemon);
+            kept.insert((body, Instant::now() + life)).clone()
         };
-        tokio::task::spawn_blocking(answer).await.expect("building an answer does not panic")
+        tokio::task::spawn_blocking(rebuild).await.expect("building an answer does not panic")
     }
 }
 

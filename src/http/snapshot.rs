@@ -59,7 +59,7 @@ pub struct Status {
     pub ticks: u64,
     /// Those whose work took longer than a tick.
     pub late_ticks: u64,
-    /// Seconds within which the work of 99% of them was done.
+    /// Seconds within which the work of 99% of the last 1,800 was done.
     pub tick_p99: Option<f64>,
     /// Lines taken from feeds.
     pub feed_lines: u64,

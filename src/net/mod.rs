@@ -5,6 +5,7 @@ mod interface;
 #[cfg(target_os = "linux")]
 mod linux;
 mod listener;
+mod pacer;
 mod sender;
 pub mod service;
 mod socket;
@@ -20,6 +21,7 @@ pub use self::{
     batch::Batch,
     interface::{Interface, describe_interfaces},
     listener::{Arrived, Listener},
+    pacer::Pacer,
     sender::Sender,
     socket::{Inlet, Outlet, has_multicast},
 };

@@ -31,9 +31,14 @@ impl Window {
         Some((self.samples.front()?.time, self.samples.back()?.time))
     }
 
+    /// Drops the samples up to `time`.
+    pub fn drop_until(&mut self, time: Time) {
+        while self.samples.pop_front_if(|sample| sample.time <= time).is_some() {}
+    }
+
     /// Drops the samples up to `time`, and lends the rest.
     pub fn after(&mut self, time: Time) -> &[Sample] {
-        while self.samples.pop_front_if(|sample| sample.time <= time).is_some() {}
+        self.drop_until(time);
         self.samples.make_contiguous()
     }
 

@@ -21,6 +21,7 @@ impl Updates {
     /// Adds an update.
     pub fn push(&mut self, time: Time, position: DVec3, truth: &Rates) {
         self.0.truncate(Self::KEPT - 1);
+        // All at the first update, so that no later one allocates.
         self.0.reserve_exact(Self::KEPT - self.0.len());
         self.0.push_front((time, [position, truth.velocity, truth.acceleration]));
     }

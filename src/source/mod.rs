@@ -4,6 +4,7 @@ mod craft;
 mod curve;
 mod handling;
 mod pilot;
+mod playback;
 mod player;
 
 use std::{sync::Arc, time::Duration};
@@ -11,7 +12,7 @@ use std::{sync::Arc, time::Duration};
 use glam::{DQuat, DVec3};
 
 use self::{craft::Craft, curve::Curve};
-pub use self::{handling::Handling, player::Player};
+pub use self::{handling::Handling, playback::Playback, player::Player};
 use crate::{
     format::Trajectory,
     motion::{LocalFrame, Sample, Time},

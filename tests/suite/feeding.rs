@@ -253,3 +253,23 @@ fn a_client_that_does_not_read_is_dropped_and_the_others_go_on() {
     daemon.wait_for("too slow");
     TcpStream::connect(("127.0.0.1", port)).unwrap().read_exact(&mut [0; 100_000]).unwrap();
 }
+
+#[test]
+fn pdus_of_mixed_and_changing_sizes_all_leave_in_each_entitys_order() {
+    let (folder, (sink, address), port) = (Folder::new(), socket(), free_port());
+    let (_daemon, _) =
+        folder.daemon(&format!("[network]\naddress = '{address}'\n[[feed]]\nudp = {port}\nheartbeat = 0"));
+    let parts = |id: usize, step: usize| (id + 2 * step) % 3;
+    let line = |id: usize, step: usize| {
+        let articulations = vec![json!({"type": 4107, "value": 0}); parts(id, step)];
+        json!({"id": [1, 1, id], "time": step as f64 / 1000.0, "local": [0, 0, 0], "articulations": articulations})
+    };
+    let lines: String = (0..5).flat_map(|step| (1..=20).map(move |id| format!("{}\n", line(id, step)))).collect();
+    sink.send_to(lines.as_bytes(), ("127.0.0.1", port)).unwrap();
+    let sent: Vec<_> = (0..100).flat_map(|_| states(&receive(&sink))).collect();
+    for id in 1..=20 {
+        let counts =
+            sent.iter().filter(|state| state.id.parts()[2] == id as u16).map(|state| state.record_count.into());
+        assert_eq!(counts.collect::<Vec<usize>>(), [0, 1, 2, 3, 4].map(|step| parts(id, step)));
+    }
+}

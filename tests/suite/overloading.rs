@@ -1,6 +1,6 @@
 //! Under overload the daemon says so, builds no backlog, and recovers.
 
-use reckond::{config::Config, fleet::Fleet, ghost::Track};
+use reckond::{config::Config, fleet::Fleet, ghost::Track, net::Pacer, source::Motion};
 
 use crate::support::*;
 
@@ -17,7 +17,7 @@ fn tick(fleet: &mut Fleet, t: f64) -> Vec<wire::EntityState> {
 #[test]
 fn a_stalled_source_skips_to_the_present_and_then_keeps_its_rate() {
     let folder = Folder::new();
-    folder.write("a.csv", to_csv(&built_in(reckond::source::Motion::Vehicle, 1, 50.0, 200.0)));
+    folder.write("a.csv", to_csv(&built_in(Motion::Vehicle, 1, 50.0, 200.0)));
     for source in ["motion = 'vehicle'", "track = 'a.csv'"] {
         for (lookahead, stall) in [(0, 2.0), (0, 100.0), (5, 2.0), (5, 100.0)] {
             let case = format!("rate = 50\n[learning]\nlookahead = {lookahead}\n[[entity]]\n{source}\n{EVERY_SAMPLE}");
@@ -33,13 +33,56 @@ fn a_stalled_source_skips_to_the_present_and_then_keeps_its_rate() {
     }
 }
 
-#[test]
-fn a_short_delay_loses_no_sample_of_a_track() {
+/// A fleet of one track at 50 Hz.
+fn playing(seconds: f64, rate: f64, keys: &str) -> Fleet {
     let folder = Folder::new();
-    folder.write("a.csv", to_csv(&built_in(reckond::source::Motion::Vehicle, 1, 50.0, 10.0)));
-    let config = format!("[[entity]]\ntrack = 'a.csv'\n{EVERY_SAMPLE}");
-    let mut fleet = Config::parse(&config, &folder.path("a.toml")).unwrap().fleet(false).unwrap();
-    assert_eq!([0.001, 0.901].map(|t| tick(&mut fleet, t).len()), [1, 45]);
+    folder.write("a.csv", to_csv(&built_in(Motion::Vehicle, 1, 50.0, seconds)));
+    let config = format!("rate = {rate}\n[[entity]]\ntrack = 'a.csv'\n{EVERY_SAMPLE}\n{keys}");
+    Config::parse(&config, &folder.path("a.toml")).unwrap().fleet(false).unwrap()
+}
+
+#[test]
+fn neither_slow_ticks_nor_a_short_delay_loses_a_sample_of_a_track() {
+    for (rate, next_tick, due) in [(60.0, 0.901, 45), (0.2, 5.901, 295)] {
+        let mut fleet = playing(10.0, rate, "");
+        assert_eq!([0.001, next_tick].map(|t| tick(&mut fleet, t).len()), [1, due]);
+    }
+}
+
+#[test]
+fn a_repeated_track_keeps_up_with_slow_ticks_and_skips_the_laps_of_a_stall() {
+    // Each lap takes half a second.
+    let mut fleet = playing(0.42, 1.0, "repeat = true");
+    for (t, due) in [(0.001, 1), (1.001, 42), (2.001, 42), (900.201, 1), (901.201, 42)] {
+        let sent = tick(&mut fleet, t);
+        assert_eq!(sent.len(), due, "at {t}");
+        assert!(Stamp::new(at(t), false).since(sent[due - 1].header.stamp).abs() < 0.002, "at {t}");
+    }
+}
+
+/// Sends `count` bursts of 64, at a microsecond each datagram. Gives the seconds that this takes,
+/// and the most datagrams that wait for a receiver which needs five microseconds for each.
+fn pace(pacer: &mut Pacer, start: f64, count: u32) -> (f64, f64) {
+    let (mut t, mut waiting, mut most) = (start, 0f64, 0f64);
+    for _ in 0..count {
+        waiting += 64.0;
+        most = most.max(waiting);
+        let gap = 64e-6 + pacer.pause(at(t), 64).as_secs_f64();
+        (t, waiting) = (t + gap, (waiting - gap / 5e-6).max(0.0));
+    }
+    (t - start, most)
+}
+
+#[test]
+fn a_burst_is_spaced_for_an_ordinary_receiver_but_a_high_rate_is_not_held_back() {
+    let mut pacer = Pacer::default();
+    assert!(pace(&mut pacer, 1.0, 2).0 < 129e-6, "a small burst waits for nothing");
+    for start in [5.0, 10.0] {
+        let (seconds, most) = pace(&mut pacer, start, 20_000 / 64);
+        assert!(seconds < 0.12 && most < 256.0, "{seconds} s, {most} waiting");
+    }
+    let (seconds, _) = pace(&mut pacer, 15.0, 2_000_000 / 64);
+    assert!(seconds < 3.2, "{seconds} s");
 }
 
 proptest::proptest! {
