@@ -91,6 +91,7 @@ fn gateway_cost(entities: u32) -> f64 {
 }
 
 /// 1,000 entities at `rate` each, timed from their stamps to their arrival on the far side.
+/// The first second, in which each gets its learner, is left out.
 fn gateway_delay(rate: u32) {
     let (folder, (far, address), port, clock) = (Folder::new(), socket(), free_port(), Clock::start());
     folder.write("gateway.toml", format!("[network]\naddress = '127.0.0.1:{port}'\n[gateway]\naddress = '{address}'"));
@@ -118,7 +119,7 @@ fn gateway_delay(rate: u32) {
             delays.extend(
                 wire::split(&buffer[..length])
                     .flatten()
-                    .filter(|pdu| pdu.is_state())
+                    .filter(|pdu| pdu.is_state() && now.since(clock.epoch()) > 1.0)
                     .map(|pdu| 1e3 * wire::Stamp::new(now, false).since(pdu.header.stamp)),
             );
         }

@@ -28,7 +28,7 @@ pub fn draw(daemon: &Daemon, terminal: bool) -> String {
         let _ = writeln!(text, "\n{cut}{}{wrap}", show::table(headings, rows));
     }
     let hidden = status.ghosts.max(status.owned).saturating_sub(MAX_ROWS);
-    text.extend((hidden > 0).then(|| format!("and {hidden} more, on the page\n")));
+    text.extend((hidden > 0).then(|| format!("and {hidden} more{}\n", daemon.page().map_or("", |_| ", on the page"))));
     text.extend(entities.is_empty().then_some("\nNo entities.\n"));
     text.extend(
         status

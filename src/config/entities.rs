@@ -9,7 +9,7 @@ use toml::Spanned;
 use super::{Config, ConfigError, Entity};
 use crate::{
     fleet::Fleet,
-    format::{self, Trajectory, World},
+    format::{self, MAX_SAMPLES, Trajectory, World},
     motion::{DVec3, LocalFrame, Time},
     owner::{Description, MAX_ARTICULATIONS},
     source::{BuiltIn, Handling, Motion, Plan, Playback, Player},
@@ -82,9 +82,7 @@ fn add_built_in(
     ];
     refuse(&format!("motion {motion}"), &unused)?;
     let count = count(entity);
-    if fleet.count() + count > MAX_ENTITIES {
-        return Err(format!("count: a config holds at most {MAX_ENTITIES} entities"));
-    }
+    check_room(config, fleet.count() + count)?;
     let plan = plan(entity, motion, entity.seed.unwrap_or(config.learning.seed.wrapping_add(group as u64)))?;
     let (frame, step) = (Arc::new(LocalFrame::new(config.origin)), config.rate.period());
     let mut random = Pcg32::seed_from_u64(plan.seed);
@@ -114,6 +112,19 @@ fn add_built_in(
         )?;
     }
     Ok(())
+}
+
+fn check_room(config: &Config, entities: usize) -> Result<(), String> {
+    let ahead = entities as f64 * config.rate.0 * config.learning.lookahead.0.as_secs_f64();
+    if entities > MAX_ENTITIES {
+        Err(format!("count: a config holds at most {MAX_ENTITIES} entities"))
+    } else if ahead > MAX_SAMPLES as f64 {
+        Err(format!(
+            "count: with this rate and lookahead, {ahead:.0} samples would be held; the limit is {MAX_SAMPLES}"
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 fn plan(entity: &Entity, motion: Motion, seed: u64) -> Result<Plan, String> {

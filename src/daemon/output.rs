@@ -5,7 +5,7 @@ use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 use foldhash::HashSet;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    net::TcpStream,
+    net::{TcpStream, tcp::WriteHalf},
     sync::watch,
     time::{MissedTickBehavior, timeout},
 };
@@ -20,7 +20,9 @@ use crate::{
     receiver::Key,
 };
 
-/// A client that cannot take a frame in this time is dropped.
+/// Ghosts written at a time, some 64 kB of JSON. A whole frame can be a thousand times that.
+const PIECE: usize = 128;
+/// A client that cannot take a piece in this time is dropped.
 const PATIENCE: Duration = Duration::from_secs(3);
 const TACVIEW_GREETING: &[u8] = b"XtraLib.Stream.0\nTacview.RealTimeTelemetry.0\nreckond\n\0";
 
@@ -89,10 +91,10 @@ async fn write_stream(
     format: OutputFormat,
     mut frames: watch::Receiver<Frame>,
 ) -> io::Result<()> {
+    let (mut text, mut tacview) = (Vec::new(), None);
     if format == OutputFormat::Tacview {
         timeout(PATIENCE, greet(&mut stream)).await??;
     }
-    let (mut text, mut tacview) = (Vec::new(), None);
     let (mut input, mut output) = stream.split();
     // Reading is the only way to see a client leave while there are no ghosts to write.
     let mut listening = true;
@@ -105,25 +107,43 @@ async fn write_stream(
                 continue;
             }
         };
-        let (now, views) = &*frame;
-        text.clear();
-        if format == OutputFormat::Json {
-            views.iter().for_each(|view| write_line(view, &mut text));
-        } else {
-            let writer = match &mut tacview {
-                Some(writer) => writer,
-                None => tacview.insert(acmi::Writer::new(*now, &mut text)?),
-            };
-            views.iter().try_for_each(|view| writer.write(view, &mut text))?;
-            let living: HashSet<Key> = views.iter().map(View::key).collect();
-            writer.retain(*now, |key| living.contains(&key), &mut text)?;
+        if format == OutputFormat::Tacview && tacview.is_none() {
+            tacview = Some(acmi::Writer::new(frame.0, &mut text)?);
         }
         // A client that has closed only its own half still reads; an empty line finds out which.
-        if text.is_empty() && !listening {
+        if frame.1.is_empty() && !listening {
             text.push(b'\n');
         }
-        timeout(PATIENCE, output.write_all(&text)).await??;
+        write_frame(&mut output, &frame, &mut tacview, &mut text).await?;
     }
+}
+
+/// Writes a frame as JSON, or else for Tacview. `text` is room to work in.
+async fn write_frame(
+    output: &mut WriteHalf<'_>,
+    frame: &Frame,
+    tacview: &mut Option<acmi::Writer>,
+    text: &mut Vec<u8>,
+) -> io::Result<()> {
+    let (now, views) = &**frame;
+    for piece in views.chunks(PIECE) {
+        match tacview {
+            Some(writer) => piece.iter().try_for_each(|view| writer.write(view, text))?,
+            None => piece.iter().for_each(|view| write_line(view, text)),
+        }
+        flush(output, text).await?;
+    }
+    if let Some(writer) = tacview {
+        let living: HashSet<Key> = views.iter().map(View::key).collect();
+        writer.retain(*now, |key| living.contains(&key), text)?;
+    }
+    flush(output, text).await
+}
+
+async fn flush(output: &mut WriteHalf<'_>, text: &mut Vec<u8>) -> io::Result<()> {
+    timeout(PATIENCE, output.write_all(text)).await??;
+    text.clear();
+    Ok(())
 }
 
 /// Each side sends a greeting that ends in a zero byte. Any user name and password will do.

@@ -9,7 +9,7 @@ use crate::net::{Batch, Outlet, Pacer, Sender};
 
 /// Entities deactivated at a time at the end, when there is no hurry, and the pause after them.
 const FAREWELLS: usize = 100;
-const FAREWELL_PAUSE: Duration = Duration::from_millis(1);
+const FAREWELL_PAUSE: Duration = Duration::from_millis(2);
 
 pub(super) async fn run(shared: Arc<Shared>, outlet: Outlet, period: Duration) -> io::Result<()> {
     let mut publisher =
@@ -72,6 +72,10 @@ impl Publisher<'_> {
     }
 
     async fn deactivate_all(&mut self) {
+        let count = self.shared.owning.lock().fleet.count();
+        if count > 100 * FAREWELLS {
+            tracing::info!("deactivating {count} entities, slowly enough for every receiver");
+        }
         loop {
             let now = self.shared.clock.now();
             let more = self.shared.owning.lock().run(now, |fleet, out| fleet.shut_down(now, FAREWELLS, out));
@@ -79,14 +83,15 @@ impl Publisher<'_> {
             if !more {
                 return;
             }
-            tokio::time::sleep(FAREWELL_PAUSE).await;
+            std::thread::sleep(FAREWELL_PAUSE);
         }
     }
 }
 
 async fn overrun(shared: &Shared, took: Duration, period: Duration) {
     let message = format!(
-        "overloaded: a tick took {took:.1?} of {period:.1?}; if this goes on, lower the rate or own fewer entities"
+        "overloaded: a tick took {took:.1?} of {period:.1?}; if this goes on, lower the rate or any lookahead, \
+         use strategy rvw, or share the entities among daemons"
     );
     shared.counts.late_ticks.report(shared.clock.now(), 1, message);
     // The feeds share this thread, and other threads wait for the lock.

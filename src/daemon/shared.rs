@@ -165,6 +165,7 @@ pub(super) struct Counts {
     pub feed_lines: Counter,
     pub recorded: Counter,
     pub late_ticks: Trouble,
+    pub late_reads: Trouble,
     pub bad_lines: Trouble,
     pub unsent: Trouble,
     pub unrecorded: Trouble,

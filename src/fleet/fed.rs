@@ -61,14 +61,19 @@ impl Fed {
         }
     }
 
-    /// Takes a sample. If it is `timed`, its time is the feed's own.
-    pub fn handle_sample(&mut self, now: Time, mut sample: Sample, timed: bool, out: Outbox<'_>) {
+    /// The feed's own clock, if it gives the time.
+    pub fn clock(&self) -> Option<FeedClock> {
+        self.clock
+    }
+
+    /// Takes a sample that was read at `now`. If its time is the feed's own, it comes with its `arrival`.
+    pub fn handle_sample(&mut self, now: Time, mut sample: Sample, arrival: Option<Time>, out: Outbox<'_>) {
         self.heard = now;
-        let mut by_arrival = !timed;
-        if timed {
+        let mut by_arrival = arrival.is_none();
+        if let Some(arrival) = arrival {
             let time = match &mut self.clock {
-                Some(clock) => clock.map(sample.time, now),
-                None => Some(self.clock.insert(FeedClock::new(sample.time, now)).date(sample.time)),
+                Some(clock) => clock.map(sample.time, arrival),
+                None => Some(self.clock.insert(FeedClock::new(sample.time, arrival)).date(sample.time)),
             };
             let Some(time) = time else { return };
             sample.time = time;

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::{Outbox, Registry, fed::Fed};
 use crate::{
+    clock::FeedClock,
     format::{
         Column, Quantity, Reading, World,
         json::{FeedLine, Name},
@@ -16,6 +17,9 @@ use crate::{
     owner::Description,
     wire::{EntityId, Marking},
 };
+
+/// The most that a line is taken to have waited. Past this, its entity goes by the time of reading.
+const MAX_BACKLOG: Duration = Duration::from_secs(5);
 
 /// How to read a feed.
 #[derive(Debug, Clone, PartialEq)]
@@ -32,6 +36,22 @@ pub struct FeedSettings {
     pub max_entities: usize,
 }
 
+/// When a line was read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Read {
+    /// The time.
+    pub now: Time,
+    /// How long the line may have waited behind others.
+    pub backlog: Duration,
+}
+
+impl From<Time> for Read {
+    /// A line that was read as it arrived.
+    fn from(now: Time) -> Self {
+        Self { now, backlog: Duration::ZERO }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Feed {
     settings: FeedSettings,
@@ -39,16 +59,18 @@ pub(super) struct Feed {
     pub entities: IndexMap<Name, Fed, RandomState>,
     /// So that an entity which comes back is the same one.
     departed: HashMap<Name, (EntityId, Description)>,
+    /// That of the entity last heard, which a new one is likely to share.
+    clock: Option<FeedClock>,
 }
 
 impl Feed {
     pub fn new(settings: FeedSettings, group: usize) -> Self {
-        Self { settings, group, entities: IndexMap::default(), departed: HashMap::default() }
+        Self { settings, group, entities: IndexMap::default(), departed: HashMap::default(), clock: None }
     }
 
     pub fn handle_line(
         &mut self,
-        now: Time,
+        read: Read,
         line: &str,
         world: &mut World,
         registry: &mut Registry,
@@ -56,24 +78,24 @@ impl Feed {
     ) -> Result<(), String> {
         if self.settings.columns.is_empty() {
             let line = FeedLine::parse(line)?;
-            self.handle_state(now, &line.reading(), line, world, registry, out)
+            self.handle_state(read, &line.reading(), line, world, registry, out)
         } else {
             let reading = read_delimited(line, &self.settings.columns)?;
             reading
-                .map_or(Ok(()), |reading| self.handle_state(now, &reading, FeedLine::default(), world, registry, out))
+                .map_or(Ok(()), |reading| self.handle_state(read, &reading, FeedLine::default(), world, registry, out))
         }
     }
 
     fn handle_state(
         &mut self,
-        now: Time,
+        read: Read,
         reading: &Reading,
         mut line: FeedLine,
         world: &mut World,
         registry: &mut Registry,
         out: Outbox<'_>,
     ) -> Result<(), String> {
-        let name = line.id.take().unwrap_or(Name(String::new()));
+        let (now, name) = (read.now, line.id.take().unwrap_or(Name(String::new())));
         if line.remove {
             self.entities.get_mut(&name).into_iter().for_each(|fed| fed.remove(now));
             return Ok(());
@@ -95,7 +117,11 @@ impl Feed {
                 fed.member.set_thresholds(&registry.settings(fed.description.entity_type, self.group));
             }
         }
-        fed.handle_sample(now, sample, time.is_some(), out);
+        // Our own delay in reading must not pass for a fault of the simulator's clock.
+        let expected = fed.clock().or(self.clock).map_or(now, |clock| clock.date(sample.time));
+        let arrival = time.map(|_| expected.clamp(now - read.backlog.min(MAX_BACKLOG), now));
+        fed.handle_sample(now, sample, arrival, out);
+        self.clock = fed.clock();
         Ok(())
     }
 

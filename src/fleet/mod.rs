@@ -12,7 +12,7 @@ use fearless_simd::Level;
 
 use self::feed::Feed;
 pub use self::{
-    feed::FeedSettings,
+    feed::{FeedSettings, Read},
     member::{Member, Outbox},
     registry::Registry,
 };
@@ -89,9 +89,9 @@ impl Fleet {
         self.played.iter_mut().for_each(|(player, _)| player.delay(now - Time::ZERO));
     }
 
-    /// Takes in one line of a feed, which arrived at `now`. The error says what is wrong with it.
-    pub fn handle_line(&mut self, feed: usize, now: Time, line: &str, out: Outbox<'_>) -> Result<(), String> {
-        self.feeds[feed].handle_line(now, line, &mut self.world, &mut self.registry, out)
+    /// Takes in one line of a feed. The error says what is wrong with it.
+    pub fn handle_line(&mut self, feed: usize, read: Read, line: &str, out: Outbox<'_>) -> Result<(), String> {
+        self.feeds[feed].handle_line(read, line, &mut self.world, &mut self.registry, out)
     }
 
     /// Steps every entity up to `now`, and deactivates those that are over.

@@ -97,6 +97,11 @@ impl Listener {
         self.arrived.iter().zip(self.buffer.chunks_exact(SLOT)).map(|((length, label), slot)| (label, &slot[..*length]))
     }
 
+    /// Whether the last batch had no room for more.
+    pub fn is_full(&self) -> bool {
+        self.arrived.len() == BATCH
+    }
+
     /// After a batch: in a steady stream, blocks the thread for `pause` while the next batch
     /// gathers. Waking for each datagram costs ten times as much.
     ///
@@ -104,7 +109,7 @@ impl Listener {
     /// task that calls this needs a thread of its own.
     pub fn pace(&mut self, pause: Duration) {
         self.drained.1 += self.arrived.len();
-        if self.arrived.len() == BATCH {
+        if self.is_full() {
             return;
         }
         let (since, count) = std::mem::replace(&mut self.drained, (Instant::now(), 0));

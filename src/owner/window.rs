@@ -1,51 +1,61 @@
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
 use crate::motion::{Sample, Time};
 
 /// Holds samples back until their look-ahead is known.
 #[derive(Debug, Clone, Default)]
 pub struct Window {
-    samples: VecDeque<Sample>,
+    samples: Vec<Sample>,
+    /// How many at the front have been taken.
+    taken: usize,
 }
 
 impl Window {
     /// Adds a sample, newer than the rest.
     pub fn push(&mut self, sample: Sample) {
-        // With half the buffer spare, making the samples contiguous costs O(1) a sample.
-        self.samples.reserve(self.samples.len() + 1);
-        self.samples.push_back(sample);
+        if self.samples.len() == self.samples.capacity() {
+            self.samples.drain(..std::mem::take(&mut self.taken));
+            // Windows are most of look-ahead's memory. A quarter spare keeps the moves to four a sample.
+            self.samples.reserve_exact(self.samples.len() / 4 + 4);
+        }
+        self.samples.push(sample);
     }
 
     /// How many samples wait.
     pub fn len(&self) -> usize {
-        self.samples.len()
+        self.waiting().len()
     }
 
     /// Whether none waits.
     pub fn is_empty(&self) -> bool {
-        self.samples.is_empty()
+        self.waiting().is_empty()
     }
 
     /// The times of the oldest and the newest sample.
     pub fn span(&self) -> Option<(Time, Time)> {
-        Some((self.samples.front()?.time, self.samples.back()?.time))
+        Some((self.waiting().first()?.time, self.waiting().last()?.time))
     }
 
     /// Drops the samples up to `time`.
     pub fn drop_until(&mut self, time: Time) {
-        while self.samples.pop_front_if(|sample| sample.time <= time).is_some() {}
+        self.taken += self.waiting().iter().take_while(|sample| sample.time <= time).count();
     }
 
     /// Drops the samples up to `time`, and lends the rest.
     pub fn after(&mut self, time: Time) -> &[Sample] {
         self.drop_until(time);
-        self.samples.make_contiguous()
+        self.waiting()
     }
 
     /// Takes the oldest sample, with those that follow it within `lookahead`.
     pub fn pop(&mut self, lookahead: Duration) -> Option<(Sample, &[Sample])> {
-        let sample = self.samples.pop_front()?;
-        Some((sample, known_future(self.samples.make_contiguous(), sample.time, lookahead)))
+        let sample = *self.waiting().first()?;
+        self.taken += 1;
+        Some((sample, known_future(self.waiting(), sample.time, lookahead)))
+    }
+
+    fn waiting(&self) -> &[Sample] {
+        &self.samples[self.taken..]
     }
 }
 

@@ -171,11 +171,7 @@ impl Adaptive {
             self.trail.clear();
             self.pending.clear();
         }
-        if self
-            .trail
-            .newest()
-            .is_some_and(|last| sample.time.since(last.time) * TRAIL_DENSITY < 0.95 * self.past.typical)
-        {
+        if self.trail.end().is_some_and(|end| sample.time.since(end) * TRAIL_DENSITY < 0.95 * self.past.typical) {
             return;
         }
         self.trail.keep(sample.into());
@@ -213,7 +209,7 @@ impl Adaptive {
 impl Predictor for Adaptive {
     /// With look-ahead, it learns and forecasts at the front of what is known.
     fn observe(&mut self, sample: &Sample, ahead: &[Sample]) {
-        let seen = self.past.history.newest().map(|point| point.time);
+        let seen = self.past.history.end();
         let unseen = &ahead[ahead.iter().rposition(|sample| Some(sample.time) <= seen).map_or(0, |at| at + 1)..];
         if Some(sample.time) > seen {
             self.remember(sample);

@@ -53,6 +53,9 @@ pub struct History {
     /// Oldest first.
     points: VecDeque<Point>,
     capacity: usize,
+    /// The newest point's time and position again, which each sample needs. In a large fleet,
+    /// reading them from `points` would wait for memory.
+    last: Option<(Time, DVec3)>,
     /// Whether the source gives velocity, acceleration and orientation.
     gives: [bool; 3],
 }
@@ -60,7 +63,7 @@ pub struct History {
 impl History {
     /// An empty history that keeps `capacity` samples.
     pub fn new(capacity: usize) -> Self {
-        Self { points: VecDeque::new(), capacity, gives: [false; 3] }
+        Self { points: VecDeque::new(), capacity, last: None, gives: [false; 3] }
     }
 
     /// Adds a sample. After a teleport, or a change in what the source gives, it starts afresh.
@@ -83,10 +86,12 @@ impl History {
             self.points.reserve_exact(self.capacity - self.points.len());
         }
         self.points.push_back(point);
+        self.last = Some((point.time, point.position));
     }
 
     pub(super) fn clear(&mut self) {
         self.points.clear();
+        self.last = None;
     }
 
     /// The points, newest first.
@@ -99,14 +104,18 @@ impl History {
         self.points.back()
     }
 
+    /// The time of the newest point.
+    pub fn end(&self) -> Option<Time> {
+        self.last.map(|(time, _)| time)
+    }
+
     /// A step of over 100 m, at over ten times the speed of the step before.
     fn is_teleport(&self, sample: &Sample) -> bool {
-        let Some(last) = self.newest() else { return false };
-        let step = sample.position.distance_squared(last.position);
+        let Some((time, position)) = self.last else { return false };
+        let step = sample.position.distance_squared(position);
         step > 100.0 * 100.0
             && self.iter().nth(1).is_some_and(|before| {
-                let expected = last.position.distance(before.position) * sample.time.since(last.time)
-                    / last.time.since(before.time);
+                let expected = position.distance(before.position) * sample.time.since(time) / time.since(before.time);
                 step.sqrt() > 10.0 * expected
             })
     }

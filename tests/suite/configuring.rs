@@ -22,6 +22,10 @@ fn an_error_names_the_file_the_line_the_key_and_the_cure() {
             ["line 4", "ID", "1:1:1"],
         ),
         ("[[entity]]\nmotion = 'boat'\ncount = 4000000000", ["line 1", "count", "at most 500000"]),
+        (
+            "[learning]\nlookahead = 60\n[[entity]]\nmotion = 'boat'\ncount = 3000",
+            ["line 3", "lookahead", "limit is 10000000"],
+        ),
         ("[[feed]]\nudp = 4000\ncolumns = ['t', 'latt']", ["line 3", "latt", "one of: t, x"]),
         ("\n[learning]\nstrategy = 'rvw'\nlookahead = 1", ["line 2", "lookahead", "adaptive"]),
         ("[[entity]]\nmotion = 'boat'\nid = '1:1:1'\n[[feed]]\nudp = 1\nid = '1:1:1'", ["line 1", "a feed", "1:1:1"]),

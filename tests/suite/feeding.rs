@@ -4,11 +4,18 @@ use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
     path::Path,
+    time::Duration,
 };
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
-use reckond::{config::Config, fleet::Fleet, ghost::Track, predict::Strategy, source::Motion};
+use reckond::{
+    config::Config,
+    fleet::{self, Fleet},
+    ghost::Track,
+    predict::Strategy,
+    source::Motion,
+};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -37,8 +44,14 @@ impl Bench {
     }
 
     fn line(&mut self, t: f64, line: impl ToString) -> Result<(), String> {
+        self.late_line(t, 0.0, line)
+    }
+
+    /// A line read at `t`, which may have waited for `backlog` seconds.
+    fn late_line(&mut self, t: f64, backlog: f64, line: impl ToString) -> Result<(), String> {
         self.wait_until(t);
-        self.fleet.handle_line(0, at(1000.0 + t), &line.to_string(), &mut |pdu, _| self.sent.push((t, pdu.clone())))
+        let read = fleet::Read { now: at(1000.0 + t), backlog: Duration::from_secs_f64(backlog) };
+        self.fleet.handle_line(0, read, &line.to_string(), &mut |pdu, _| self.sent.push((t, pdu.clone())))
     }
 
     fn last(&self) -> &wire::EntityState {
@@ -53,6 +66,23 @@ impl Bench {
 
 fn eastward(time: f64, x: f64) -> Value {
     json!({"time": time, "local": [x, 0, 0], "velocity": [100, 0, 0]})
+}
+
+#[test]
+fn a_feed_that_is_read_late_sends_what_it_would_have_sent_in_time() {
+    // The daemon falls `lag` behind on the first line, and then reads at twice the feed's pace.
+    let sent = |lag: f64| {
+        let mut bench = Bench::new("");
+        for (step, id) in (0..100).flat_map(|step| [(step, 1), (step, 2)]) {
+            let t = f64::from(step) / 10.0;
+            let read = if (step, id) == (0, 1) { 0.0 } else { t.max(lag + t / 2.0) };
+            let line = json!({"id": id, "time": t, "local": [200.0 * (t / 4.0).cos(), 200.0 * (t / 4.0).sin(), 0]});
+            bench.late_line(read, if read > t { read } else { 0.0 }, line).unwrap();
+        }
+        let seconds = |pdu: &EntityPdu| (100.0 * pdu.state.header.stamp.seconds()).round();
+        bench.sent.iter().map(|(_, pdu)| (seconds(pdu), pdu.state.position())).collect::<Vec<_>>()
+    };
+    assert_eq!(sent(1.5), sent(0.0));
 }
 
 #[test]
@@ -271,5 +301,20 @@ fn pdus_of_mixed_and_changing_sizes_all_leave_in_each_entitys_order() {
         let counts =
             sent.iter().filter(|state| state.id.parts()[2] == id as u16).map(|state| state.record_count.into());
         assert_eq!(counts.collect::<Vec<usize>>(), [0, 1, 2, 3, 4].map(|step| parts(id, step)));
+    }
+}
+
+#[test]
+fn a_client_that_takes_longer_than_its_patience_over_one_large_frame_is_kept() {
+    let (folder, (_sink, address), port) = (Folder::new(), socket(), free_port());
+    let (_daemon, http) = folder.daemon(&format!(
+        "rate = 1\n[network]\naddress = '{address}'\nlisten = 'off'\n[learning]\nstrategy = 'rvw'\n\
+         [[entity]]\nmotion = 'boat'\ncount = 40000\n[[output]]\ntcp = {port}\nown = true\nrate = 1"
+    ));
+    eventually("the entities", || (get(http, "/api/status")["causes"]["first"] == 40_000).then_some(()));
+    let mut lines = BufReader::new(TcpStream::connect(("127.0.0.1", port)).unwrap()).lines();
+    for _ in 0..50 {
+        assert!(lines.nth(799).unwrap().unwrap().ends_with('}'));
+        std::thread::sleep(Duration::from_millis(100));
     }
 }

@@ -70,7 +70,7 @@ pub fn feed(bytes: &[u8]) {
         |pdu: &wire::EntityPdu, _| assert!(pdu.state.rates().is_sane() && pdu.state.pose().orientation.is_finite());
     for (step, line) in (1..).zip(String::from_utf8_lossy(bytes).lines()) {
         let now = Time::from_secs(f64::from(step) * 0.3);
-        [0, 1].into_iter().for_each(|feed| _ = fleet.handle_line(feed, now, line, &mut check));
+        [0, 1].into_iter().for_each(|feed| _ = fleet.handle_line(feed, now.into(), line, &mut check));
         fleet.handle_tick(now, &mut check);
     }
 }
