@@ -9,14 +9,12 @@ use crate::{
     capture::replay::{Outgoing, Replay, Settings, Speed},
     filter,
     motion::Time,
-    net::{Batch, Clock, Outlet, Sender, service::Signals},
+    net::{BATCH, Batch, Clock, Outlet, Sender, service::Signals},
     wire,
 };
 
 /// The last of a wait is slept by the thread, because the runtime's timers are a millisecond late.
 const FINE: Duration = Duration::from_millis(3);
-/// Datagrams sent at once, at most.
-const BURST: usize = 64;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -134,7 +132,7 @@ impl Session {
     /// Sends a burst of what is due by `now`, and returns the time of the last.
     async fn send_until(&mut self, now: Time) -> Result<Time> {
         let mut last = Time::ZERO;
-        while let Some(due) = self.next.take_if(|next| next.time <= now && self.batch.len() < BURST) {
+        while let Some(due) = self.next.take_if(|next| next.time <= now && self.batch.len() < BATCH) {
             self.totals.pdus_sent += wire::split(&due.payload).flatten().count() as u64;
             self.totals.datagrams_sent += 1;
             self.batch.push((), &due.payload);

@@ -40,7 +40,9 @@ impl Backlog {
     /// Dates what has just been read.
     fn read(&mut self, shared: &Shared) -> Read {
         let now = shared.clock.now();
-        let backlog = now - *self.0.insert(self.0.unwrap_or(now).min(now));
+        let since = self.0.map_or(now, |since| since.min(now));
+        self.0 = Some(since);
+        let backlog = now - since;
         if backlog > Duration::from_secs(1) {
             let message = "overloaded: a feed's lines come faster than they are read; if this goes on, send fewer";
             shared.counts.late_reads.report(now, 1, message);

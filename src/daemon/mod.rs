@@ -3,11 +3,12 @@
 //! The receiver, the owner and everything slow each get a thread with a runtime of its own, so
 //! that none of them can hold up another.
 
+mod bursts;
 mod clients;
 mod feed;
 mod listen;
 mod observe;
-mod outbox;
+
 mod output;
 mod publish;
 mod record;

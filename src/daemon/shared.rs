@@ -13,11 +13,11 @@ use std::{
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use super::outbox::Outbox;
+use super::bursts::Bursts;
 use crate::{
     diagnosis::{Diagnosis, Finding},
     filter::Filter,
-    fleet::{self, Fleet},
+    fleet::{Fleet, Outbox},
     gateway::Gateway,
     motion::Time,
     net::{Batch, Clock, Sender},
@@ -117,7 +117,7 @@ pub(super) struct Hearing {
 pub(super) struct Owning {
     pub fleet: Fleet,
     /// What waits to be sent.
-    pub outbox: Outbox,
+    pub outbox: Bursts,
     pub causes: BTreeMap<Cause, u64>,
     /// Our own ghosts as a receiver smooths them, if anyone looks.
     pub mirror: Option<Receiver>,
@@ -125,7 +125,7 @@ pub(super) struct Owning {
 
 impl Owning {
     /// Runs the fleet, with its PDUs going to the outbox.
-    pub fn run<T>(&mut self, now: Time, work: impl FnOnce(&mut Fleet, fleet::Outbox<'_>) -> T) -> T {
+    pub fn run<T>(&mut self, now: Time, work: impl FnOnce(&mut Fleet, Outbox<'_>) -> T) -> T {
         let mut queue = |pdu: &EntityPdu, cause: Cause| {
             *self.causes.entry(cause).or_default() += 1;
             self.outbox.push(pdu, |bytes| {

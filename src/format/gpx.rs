@@ -4,7 +4,7 @@ use crate::{motion::Time, wire::Marking};
 /// Each track's segments are joined. Elevations are above sea level, and a missing one is held.
 pub fn read(bytes: &[u8], world: &mut World) -> Result<Vec<Trajectory>, ReadError> {
     let text = super::decode(bytes);
-    // The text is decoded by now, so the declaration and its encoding no longer apply.
+    // The XML declaration is skipped: it may name another encoding than that of the decoded text.
     let start = text.find("<gpx").ok_or_else(|| ReadError::Content("there is no <gpx> element".into()))?;
     let document = gpx::read(&text.as_bytes()[start..])
         .map_err(|error| ReadError::Content(format!("{:#}", anyhow::Error::from(error))))?;

@@ -51,8 +51,9 @@ impl Cache {
     async fn get(&self, daemon: &Arc<dyn Observe>, build: fn(&dyn Observe) -> (Bytes, Duration)) -> (Bytes, Instant) {
         // The building holds the lock, so that a client which hangs up cannot start a second one.
         let (mut kept, daemon) = (self.0.clone().lock_owned().await, daemon.clone());
-        if let Some(fresh) = kept.take().filter(|(_, expiry)| *expiry > Instant::now()) {
-            return kept.insert(fresh).clone();
+        kept.take_if(|(_, expiry)| *expiry <= Instant::now());
+        if let Some(fresh) = &*kept {
+            return fresh.clone();
         }
         let rebuild = move || {
             let (body, life) = build(&*daemon);

@@ -10,7 +10,7 @@ use super::{Inlet, wall_time};
 use crate::motion::Time;
 
 /// Datagrams in one system call.
-pub(super) const BATCH: usize = 64;
+pub const BATCH: usize = 64;
 /// Room for any datagram. The odd size keeps the slots from sharing cache sets.
 pub(super) const SLOT: usize = (64 << 10) + 320;
 

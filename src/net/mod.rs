@@ -20,7 +20,7 @@ use std::{
 pub use self::{
     batch::Batch,
     interface::{Interface, describe_interfaces},
-    listener::{Arrived, Listener},
+    listener::{Arrived, BATCH, Listener},
     pacer::Pacer,
     sender::Sender,
     socket::{Inlet, Outlet, has_multicast},

@@ -21,7 +21,7 @@ pub struct Pacer {
 }
 
 impl Pacer {
-    /// How long to pause, having just sent a burst of up to 100 `datagrams`.
+    /// How long to pause, having just sent a burst of up to [`BATCH`](super::BATCH) `datagrams`.
     pub fn pause(&mut self, now: Time, datagrams: u32) -> Duration {
         let waiting = (self.read_by - now).min(READING * WAITING) + READING * datagrams;
         self.read_by = now + waiting;

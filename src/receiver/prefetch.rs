@@ -45,7 +45,8 @@ impl Prefetch {
     }
 }
 
-/// Goes by the hash alone, because comparing keys would wait for the ghost.
+/// Reads the key unchecked, to keep the loop short, and goes by its hash alone, because comparing
+/// keys would wait for the ghost.
 #[inline]
 fn guess(ghosts: &Ghosts, datagram: &[u8]) -> Option<usize> {
     let (header, rest) = Header::ref_from_prefix(datagram).ok()?;

@@ -3,17 +3,14 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use crate::{
-    net::Batch,
+    net::{BATCH, Batch},
     wire::{EntityId, EntityPdu},
 };
-
-/// PDUs in a burst: as many as one system call sends.
-const BURST: usize = 64;
 
 /// The owner's PDUs on their way out, gathered into bursts of one size, which cost a tenth as much
 /// to send. Each entity's PDUs keep their order.
 #[derive(Debug, Default)]
-pub(super) struct Outbox {
+pub(super) struct Bursts {
     /// The bursts being filled, by size of PDU.
     lanes: HashMap<usize, Batch>,
     /// Until a flush, an entity keeps its lane even if its PDUs change size.
@@ -22,7 +19,7 @@ pub(super) struct Outbox {
     spare: Vec<Batch>,
 }
 
-impl Outbox {
+impl Bursts {
     /// Adds a PDU, and lends its bytes to `look`.
     pub fn push(&mut self, pdu: &EntityPdu, look: impl FnOnce(&[u8])) {
         let lane = self.lanes.entry(*self.lane_of.entry(pdu.state.id).or_insert(pdu.size())).or_default();
@@ -30,7 +27,7 @@ impl Outbox {
             pdu.write(bytes);
             look(&bytes[bytes.len() - pdu.size()..]);
         });
-        if lane.len() == BURST {
+        if lane.len() == BATCH {
             self.ready.push_back(std::mem::replace(lane, self.spare.pop().unwrap_or_default()));
         }
     }
@@ -45,7 +42,9 @@ impl Outbox {
 
     /// Trades an empty batch for the next burst that is ready, if one is.
     pub fn take(&mut self, batch: &mut Batch) -> bool {
-        self.ready.pop_front().map(|burst| self.spare.push(std::mem::replace(batch, burst))).is_some()
+        let Some(burst) = self.ready.pop_front() else { return false };
+        self.spare.push(std::mem::replace(batch, burst));
+        true
     }
 
     /// Whether anything has been added since the last flush.
