@@ -149,8 +149,8 @@ impl Bound {
         interfaces: &[if_addrs::Interface],
     ) -> io::Result<Self> {
         let socket = socket::udp(local)?;
-        socket::enlarge(&socket, Socket::set_recv_buffer_size);
-        super::linux::force_buffer(&socket, socket::BUFFER);
+        socket::enlarge(&socket, Socket::set_recv_buffer_size, socket::RECEIVE_BUFFER);
+        super::linux::force_buffer(&socket, socket::RECEIVE_BUFFER);
         super::linux::stamp_arrivals(&socket)?;
         if sharing != Sharing::None {
             socket::share_port(&socket)?;

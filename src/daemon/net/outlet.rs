@@ -57,7 +57,7 @@ impl Outlet {
 fn open_socket(route: &Route, settings: &Settings) -> io::Result<UdpSocket> {
     let interface = &route.interfaces[0];
     let socket = socket::udp(route.address)?;
-    socket::enlarge(&socket, Socket::set_send_buffer_size);
+    socket::enlarge(&socket, Socket::set_send_buffer_size, socket::SEND_BUFFER);
     if route.delivery != Delivery::Local {
         socket::confine(&socket, interface::device(interface));
     }

@@ -7,8 +7,11 @@ use std::{
 
 use socket2::{Domain, Socket, Type};
 
-/// The buffer to ask for: some 40,000 datagrams, which is 80 ms at the highest rates.
-pub const BUFFER: usize = 16 << 20;
+/// The receive buffer to ask for. It holds the first states of 100,000 entities that appear at once,
+/// which take longest to handle. It takes memory only while datagrams wait in it.
+pub const RECEIVE_BUFFER: usize = 64 << 20;
+/// The send buffer to ask for.
+pub const SEND_BUFFER: usize = 16 << 20;
 
 /// What a listening socket lets other sockets have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,8 +37,8 @@ pub fn udp(address: SocketAddr) -> io::Result<Socket> {
 }
 
 /// Asks for a large buffer. Linux grants what it can, but macOS refuses a size that is past its limit.
-pub fn enlarge(socket: &Socket, set_size: fn(&Socket, usize) -> io::Result<()>) {
-    let _ = (0..8).find(|halvings| set_size(socket, BUFFER >> halvings).is_ok());
+pub fn enlarge(socket: &Socket, set_size: fn(&Socket, usize) -> io::Result<()>, bytes: usize) {
+    let _ = (0..10).find(|halvings| set_size(socket, bytes >> halvings).is_ok());
 }
 
 /// Ties a socket to one interface, where the system allows it.
