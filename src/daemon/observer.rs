@@ -105,7 +105,13 @@ impl Observer {
 
     /// Ghosts, all at one instant. A daemon that has stopped has none.
     pub fn ghosts(&self, query: Query) -> Vec<GhostSnapshot> {
-        request(&self.router, |reply| router::Request::Snapshot(query, reply)).unwrap_or_default()
+        self.ghosts_in(query, Vec::new())
+    }
+
+    /// As [`ghosts`](Self::ghosts), in the memory of an earlier answer, which spares the router most of its work.
+    pub(super) fn ghosts_in(&self, query: Query, mut list: Vec<GhostSnapshot>) -> Vec<GhostSnapshot> {
+        list.clear();
+        request(&self.router, |reply| router::Request::Snapshot(query, list, reply)).unwrap_or_default()
     }
 
     /// Up to `limit` entities, its own first.

@@ -12,7 +12,7 @@ use super::{
     net::{Clock, Inlet, Outlet},
     output,
     sockets::{Sockets, UdpAndTcp},
-    tasks::{Threads, Throttle, disk, feed, monitor, owner, router},
+    tasks::{OwnTraffic, Threads, Throttle, disk, feed, monitor, owner, router},
 };
 use crate::{core::router::Router, files::capture::Recorder};
 
@@ -74,7 +74,7 @@ impl Daemon {
             links: sockets.links,
             hears_itself: options.hears_itself,
             requests: router_requests,
-            own: router::OwnTraffic { bursts: bursts_in, spare: spare_out },
+            own: OwnTraffic::new(bursts_in, spare_out),
             disk: disk_queue,
             news,
             status: router_status,

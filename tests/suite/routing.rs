@@ -222,7 +222,7 @@ fn a_large_snapshot_is_taken_in_slices_and_misses_no_ghost() {
     (1..=5000).for_each(|number| node.hear(at(0.0), 0, SENDER, &mover(number, 0.0, 1.0).to_vec()));
     let last = edited(mover(1, 0.1, 1.0), |state| state.appearance |= DEACTIVATED);
     node.hear(at(0.1), 0, SENDER, &last.to_vec());
-    node.router.handle_command(at(1.0), Command::Snapshot(Query::First { limit: usize::MAX, own: false }));
+    node.router.handle_command(at(1.0), Command::Snapshot(Query::First { limit: usize::MAX, own: false }, Vec::new()));
     let (slices, ghosts) = (1..)
         .find_map(|slice| {
             // The deactivated ghost is due to be swept away meanwhile.

@@ -114,6 +114,11 @@ impl Ghost {
         self.updates
     }
 
+    /// Whether the last PDU was its first, and it lives.
+    pub(crate) fn has_just_appeared(&self) -> bool {
+        self.updates == 1 && self.life == Life::Alive
+    }
+
     /// When it goes stale, unless another PDU comes first.
     pub fn stale_at(&self) -> Time {
         self.stale_at

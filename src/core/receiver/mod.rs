@@ -195,7 +195,7 @@ impl Receiver {
             return None;
         }
         self.living = self.living + usize::from(ghost.life == Life::Alive) - usize::from(life == Life::Alive);
-        self.counts.appeared += u64::from(ghost.updates() == 1 && ghost.life == Life::Alive);
+        self.counts.appeared += u64::from(ghost.has_just_appeared());
         if let Some(gap) = gap
             && self.lifetimes.learn(gap, arrival.time)
         {

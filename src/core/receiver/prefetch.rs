@@ -38,7 +38,8 @@ impl Prefetch {
         self.fetched += 1;
         let Some((key, ghost)) = guess.and_then(|index| ghosts.get_index(index)) else { return };
         let start = std::ptr::from_ref(ghost).cast::<u8>();
-        for offset in (0..size_of::<Ghost>()).step_by(LINE).chain([size_of::<Ghost>() - 1]) {
+        for line in 0..=size_of::<Ghost>().div_ceil(LINE) {
+            let offset = (line * LINE).min(size_of::<Ghost>() - 1);
             branches::prefetch_read_data::<u8, 0>(start.wrapping_add(offset));
         }
         branches::prefetch_read_data::<Key, 0>(key);

@@ -7,10 +7,19 @@ use crate::core::{
     wire::{self, ParseError, Pdu, pdu_type},
 };
 
+/// A PDU, or why some bytes are not one.
+pub(super) type Parsed<'a> = Result<Pdu<'a>, ParseError>;
+
+/// A PDU's entity, if it is a state.
+#[inline]
+pub(super) fn key(pdu: &Parsed<'_>) -> Option<Key> {
+    Key::of(pdu.as_ref().ok().filter(|pdu| pdu.is_state())?)
+}
+
 /// A PDU, or bytes that could not be read.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Piece<'a> {
-    pub pdu: Result<Pdu<'a>, ParseError>,
+    pub pdu: Parsed<'a>,
     /// With any padding.
     pub bytes: &'a [u8],
     /// The Attribute PDUs that are coupled to a state, and must stay with it.
@@ -21,14 +30,13 @@ impl Piece<'_> {
     /// Its entity, if it is a state.
     #[inline]
     pub fn key(&self) -> Option<Key> {
-        Key::of(self.pdu.as_ref().ok().filter(|pdu| pdu.is_state())?)
+        key(&self.pdu)
     }
 
     /// The PDUs in it that could be read.
     #[inline]
     pub fn traffic(&self) -> Traffic {
-        let Ok(pdu) = &self.pdu else { return Traffic::default() };
-        let mut traffic = Traffic { pdus: 1, bytes: pdu.bytes.len() as u64 };
+        let mut traffic = Traffic::of_pdu(&self.pdu);
         if !self.attributes.is_empty() {
             traffic += Traffic::of(self.attributes);
         }

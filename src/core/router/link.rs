@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     LinkId, LinkSettings, Role,
     delay::Delay,
-    item::{Item, State},
+    item::{Item, Parsed, State},
     loops::Origin,
     thinner::{Step, Thinner, ThinningCounts},
     tunnels::{PeerLink, Tunnels},
@@ -35,8 +35,14 @@ impl Traffic {
     #[inline]
     pub(super) fn of(datagram: &[u8]) -> Self {
         let mut traffic = Self::default();
-        wire::split(datagram).flatten().for_each(|pdu| traffic += Self { pdus: 1, bytes: pdu.bytes.len() as u64 });
+        wire::split(datagram).for_each(|pdu| traffic += Self::of_pdu(&pdu));
         traffic
+    }
+
+    /// One PDU, if it could be read.
+    #[inline]
+    pub(super) fn of_pdu(pdu: &Parsed<'_>) -> Self {
+        pdu.as_ref().map_or(Self::default(), |pdu| Self { pdus: 1, bytes: pdu.bytes.len() as u64 })
     }
 }
 

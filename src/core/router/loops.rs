@@ -7,7 +7,10 @@ use std::{hash::BuildHasher, net::SocketAddr, time::Duration};
 
 use foldhash::{HashMap, quality::RandomState};
 
-use super::{LinkId, item::Piece};
+use super::{
+    LinkId,
+    item::{Parsed, Piece},
+};
 use crate::core::{
     clock::REORDER_WINDOW,
     motion::Time,
@@ -163,7 +166,7 @@ impl LoopGuard {
             (true, _) => false,
             (_, true) => restates && self.is_second_path(now, origin),
             (_, false) => {
-                self.is_echo(now, origin, piece, ghost)
+                self.is_echo(now, origin, &piece.pdu, ghost)
                     || is_pinned
                     || restates && self.is_restated(now, origin, pdu, ghost)
             }
@@ -185,8 +188,8 @@ impl LoopGuard {
     }
 
     /// Whether a state from an origin that is not its entity's is a copy, and not a new sender's.
-    pub fn is_echo(&mut self, now: Time, origin: Origin, piece: &Piece<'_>, ghost: &Ghost) -> bool {
-        let Ok(pdu) = &piece.pdu else { return false };
+    pub fn is_echo(&mut self, now: Time, origin: Origin, pdu: &Parsed<'_>, ghost: &Ghost) -> bool {
+        let Ok(pdu) = pdu else { return false };
         let known = &ghost.pdu().state;
         let step = pdu.header.stamp.since(known.header.stamp);
         // A sender whose stamps stand still may use a new socket for each state.

@@ -84,8 +84,9 @@ pub struct Transmit<'a> {
 pub enum Command {
     /// Take new filters, thresholds and receiver settings for the same links, and keep ghosts and learning.
     Reconfigure(Box<Settings>),
-    /// Answer with [`Event::Snapshot`]. Answers come in the order asked.
-    Snapshot(Query),
+    /// Answer with [`Event::Snapshot`]. Answers come in the order asked. The ghosts go into the empty
+    /// list that is given: the memory of a new one costs more than filling it.
+    Snapshot(Query, Vec<GhostSnapshot>),
     /// Answer with [`Event::Learned`].
     Learned,
     /// Count cases of a finding that only the caller can see, with its detail.
@@ -176,6 +177,7 @@ impl Router {
     }
 
     /// Takes in a datagram that arrived at `now`.
+    #[inline]
     pub fn handle_datagram(&mut self, now: Time, link: LinkId, sender: SocketAddr, datagram: &[u8]) {
         let origin = Origin { link, sender };
         let Some(from) = self.links.get_mut(link.0) else { return self.route(now, origin, datagram) };
@@ -188,8 +190,14 @@ impl Router {
             return;
         }
         if from.inbound.is_open() && self.filter.is_open() {
-            return self.route(now, origin, datagram);
+            self.route(now, origin, datagram);
+        } else {
+            self.filter_and_route(now, origin, datagram);
         }
+    }
+
+    fn filter_and_route(&mut self, now: Time, origin: Origin, datagram: &[u8]) {
+        let from = &mut self.links[origin.link.0];
         let dropped = from.inbound.dropped() + self.filter.dropped();
         let kept = from.inbound.apply(datagram).and_then(|kept| self.filter.apply(kept));
         let mut filtered = std::mem::take(&mut self.filtered);
@@ -205,7 +213,7 @@ impl Router {
     pub fn handle_command(&mut self, now: Time, command: Command) {
         match command {
             Command::Reconfigure(settings) => self.reconfigure(now, *settings),
-            Command::Snapshot(query) => self.jobs.push_back(Job::new(query, now)),
+            Command::Snapshot(query, list) => self.jobs.push_back(Job::new(query, list, now)),
             Command::Learned => {
                 self.links.iter().for_each(|link| link.share_knowledge(&mut self.strategies));
                 self.events.push_back(Event::Learned(self.strategies.learned().clone()));

@@ -2,7 +2,11 @@
 
 use std::net::SocketAddr;
 
-use super::{Event, LinkId, Router, item::Piece, loops::Origin};
+use super::{
+    Event, LinkId, Router,
+    item::{self, Parsed},
+    loops::Origin,
+};
 use crate::core::{motion::Time, receiver::Key};
 
 /// Something that has happened in the exercise.
@@ -28,13 +32,16 @@ pub enum Happening {
 }
 
 impl Router {
-    /// Tells of a piece that the receiver has just been given, if it is news. `living` is how many ghosts lived before.
+    /// Tells of a PDU that the receiver has just been given, if it is news. `living` is how many ghosts lived before.
     #[inline]
-    pub(super) fn tell(&mut self, time: Time, origin: Origin, piece: &Piece<'_>, living: usize) {
-        if !self.settings.tells_news {
-            return;
+    pub(super) fn tell(&mut self, time: Time, origin: Origin, pdu: &Parsed<'_>, living: usize) {
+        if self.settings.tells_news {
+            self.find_news(time, origin, pdu, living);
         }
-        let what = match (piece.key(), &piece.pdu) {
+    }
+
+    fn find_news(&mut self, time: Time, origin: Origin, pdu: &Parsed<'_>, living: usize) {
+        let what = match (item::key(pdu), pdu) {
             (Some(key), _) if self.receiver.count() < living => Happening::Deactivated(key),
             (None, Ok(pdu)) if pdu.is_event() && self.settings.receiver.keeps(pdu.header.exercise) => {
                 Happening::Event(pdu.bytes.into(), origin.sender)

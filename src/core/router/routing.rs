@@ -1,46 +1,66 @@
 //! The path of a datagram that has passed the filters.
 
+use std::net::SocketAddr;
+
 use super::{
     Event, LinkId, Router, Settings, Traffic,
-    item::{self, Item, Piece, State},
+    item::{self, Item, Parsed, Piece, State},
     link::{Context, Link},
     loops::{self, Origin},
 };
 use crate::core::{
     diagnosis::Kind,
     motion::Time,
-    receiver::{Key, Notice},
+    receiver::{Ghost, Key, Notice},
+    wire,
 };
 
 impl Router {
+    #[inline]
     pub(super) fn route(&mut self, now: Time, origin: Origin, datagram: &[u8]) {
-        let is_forwarded = self.destinations(origin.link).next().is_some();
-        let mut traffic = Traffic::default();
+        if origin.link != LinkId::OWN && self.destinations(origin.link).next().is_none() {
+            self.take_in(now, origin.link, origin.sender, datagram);
+        } else {
+            self.pass_on(now, origin, datagram);
+        }
+    }
+
+    /// A datagram that has nowhere to go is only for the ghosts, and cannot be in a loop.
+    fn take_in(&mut self, now: Time, link: LinkId, sender: SocketAddr, datagram: &[u8]) {
+        let origin = Origin { link, sender };
+        for pdu in wire::split(datagram) {
+            self.count(link, Traffic::of_pdu(&pdu));
+            if !self.refuses_own_id(now, origin, &pdu) {
+                let living = self.receiver.count();
+                self.update_ghost(now, sender, &pdu);
+                self.tell(now, origin, &pdu, living);
+            }
+        }
+    }
+
+    fn pass_on(&mut self, now: Time, origin: Origin, datagram: &[u8]) {
         for piece in item::pieces(datagram) {
             match origin.link {
                 LinkId::OWN => self.route_own(now, origin, &piece),
-                _ => {
-                    traffic += piece.traffic();
-                    self.route_heard(now, origin, &piece, is_forwarded);
-                }
+                _ => self.route_heard(now, origin, &piece),
             }
         }
-        if let Some(link) = self.links.get_mut(origin.link.0) {
-            link.counts.received += traffic;
-            self.counts.received += traffic;
+        if datagram.is_empty() && !self.guard.is_repeat(now, origin, datagram) {
+            self.forward(now, origin, Item::Other(datagram));
         }
-        if is_forwarded {
-            if datagram.is_empty() && !self.guard.is_repeat(now, origin, datagram) {
-                self.forward(now, origin, Item::Other(datagram));
-            }
-            self.forward(now, origin, Item::End);
-        }
+        self.forward(now, origin, Item::End);
+    }
+
+    #[inline]
+    fn count(&mut self, link: LinkId, traffic: Traffic) {
+        self.links[link.0].counts.received += traffic;
+        self.counts.received += traffic;
     }
 
     fn route_own(&mut self, now: Time, origin: Origin, piece: &Piece<'_>) {
         let living = self.receiver.count();
         let Some(key) = piece.key().filter(|_| self.settings.keeps_own) else {
-            self.tell(now, origin, piece, living);
+            self.tell(now, origin, &piece.pdu, living);
             self.remember_own(now, origin, piece);
             return self.forward(now, origin, Item::Other(piece.bytes));
         };
@@ -52,7 +72,7 @@ impl Router {
             None => self.own.remove(&key),
         };
         self.make_room(self.own.len());
-        self.tell(now, origin, piece, living);
+        self.tell(now, origin, &piece.pdu, living);
         if !taken || self.receiver.ghost(key).is_none() {
             self.remember_own(now, origin, piece);
         }
@@ -66,13 +86,14 @@ impl Router {
         }
     }
 
-    fn route_heard(&mut self, now: Time, origin: Origin, piece: &Piece<'_>, is_forwarded: bool) {
-        let key = piece.key();
-        if let Some(key) = key.filter(|key| !self.own.is_empty() && self.own.contains(key)) {
-            return self.refuse_own_id(now, origin, key, piece);
+    fn route_heard(&mut self, now: Time, origin: Origin, piece: &Piece<'_>) {
+        self.count(origin.link, piece.traffic());
+        if self.refuses_own_id(now, origin, &piece.pdu) {
+            return;
         }
+        let key = piece.key();
         let mut is_new = false;
-        if is_forwarded && let Some(key) = key {
+        if let Some(key) = key {
             let ghost = self.receiver.ghost(key);
             is_new = ghost.is_none();
             let restates = self.links[origin.link.0].peer.is_some();
@@ -84,24 +105,15 @@ impl Router {
                 loops::Verdict::Echo => return self.refuse_echo(now, origin, key),
             }
         }
-        let appeared = self.receiver.counts().appeared;
         let living = self.receiver.count();
-        let notify = |notice: Notice| {
-            self.events.extend(self.diagnosis.handle_notice(now, origin.sender, notice).cloned().map(Event::Finding));
-        };
-        let ghost = self.receiver.handle_pdu(now, origin.sender, &piece.pdu, notify);
+        let ghost = self.update_ghost(now, origin.sender, &piece.pdu);
         let taken = ghost.is_some();
         let lives = ghost.is_some_and(|ghost| !ghost.pdu().state.is_deactivated());
-        self.counts.appeared += self.receiver.counts().appeared - appeared;
-        self.counts.malformed += u64::from(piece.pdu.is_err());
         // Only a living ghost's states are known by their stamps.
-        if is_forwarded && !lives && self.guard.is_repeat(now, origin, piece.bytes) {
+        if !lives && self.guard.is_repeat(now, origin, piece.bytes) {
             return self.report_loop(now, origin, || "a PDU".into());
         }
-        self.tell(now, origin, piece, living);
-        if !is_forwarded {
-            return;
-        }
+        self.tell(now, origin, &piece.pdu, living);
         if let Some(key) = key.filter(|_| is_new && lives) {
             self.guard.admit(key, origin);
         }
@@ -109,6 +121,18 @@ impl Router {
             Some(key) => self.forward_state(now, origin, key, piece, taken),
             None => self.forward(now, origin, Item::Other(piece.bytes)),
         }
+    }
+
+    /// Gives the receiver someone else's PDU. Returns the ghost that it changed or deactivated.
+    #[inline]
+    fn update_ghost(&mut self, now: Time, sender: SocketAddr, pdu: &Parsed<'_>) -> Option<&Ghost> {
+        let notify = |notice: Notice| {
+            self.events.extend(self.diagnosis.handle_notice(now, sender, notice).cloned().map(Event::Finding));
+        };
+        let ghost = self.receiver.handle_pdu(now, sender, pdu, notify);
+        self.counts.appeared += u64::from(ghost.is_some_and(Ghost::has_just_appeared));
+        self.counts.malformed += u64::from(pdu.is_err());
+        ghost
     }
 
     /// `taken` is whether the receiver took the state.
@@ -147,9 +171,16 @@ impl Router {
         others.map(|(_, link)| link).filter(|link| link.settings.direction.sends())
     }
 
-    /// Someone else has sent a state of one of our own entities.
-    fn refuse_own_id(&mut self, now: Time, origin: Origin, key: Key, piece: &Piece<'_>) {
-        if self.receiver.ghost(key).is_some_and(|ghost| self.guard.is_echo(now, origin, piece, ghost)) {
+    /// Whether someone else has sent a state of one of our own entities, which is then reported.
+    #[inline]
+    fn refuses_own_id(&mut self, now: Time, origin: Origin, pdu: &Parsed<'_>) -> bool {
+        let key = item::key(pdu).filter(|key| !self.own.is_empty() && self.own.contains(key));
+        key.inspect(|&key| self.refuse_own_id(now, origin, key, pdu)).is_some()
+    }
+
+    #[cold]
+    fn refuse_own_id(&mut self, now: Time, origin: Origin, key: Key, pdu: &Parsed<'_>) {
+        if self.receiver.ghost(key).is_some_and(|ghost| self.guard.is_echo(now, origin, pdu, ghost)) {
             return self.refuse_echo(now, origin, key);
         }
         let detail = || format!("entity {key} is also one of this daemon's own");

@@ -87,8 +87,9 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub fn new(query: Query, now: Time) -> Self {
-        Self { query, time: now, next: 0, ghosts: Vec::new() }
+    pub fn new(query: Query, mut ghosts: Vec<GhostSnapshot>, now: Time) -> Self {
+        ghosts.clear();
+        Self { query, time: now, next: 0, ghosts }
     }
 
     pub fn asked(&self) -> Time {
@@ -108,7 +109,9 @@ impl Job {
         if !self.has_begun() {
             self.time = now;
             // Growing the list would copy it all at once. The spare room is for ghosts that appear meanwhile.
-            self.ghosts.reserve_exact(limit.min(end + end / 8));
+            if self.ghosts.capacity() < limit.min(end + end / 16) {
+                self.ghosts = Vec::with_capacity(limit.min(end + end / 8));
+            }
         }
         let slice = self.next..end.min(self.next + SLICE);
         self.next += SLICE;

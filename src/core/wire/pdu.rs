@@ -79,16 +79,27 @@ pub fn split(datagram: &[u8]) -> impl Iterator<Item = Result<Pdu<'_>, ParseError
 /// As [`split`], with the bytes of each and its padding. Joined, they are the datagram again.
 #[inline]
 pub fn pieces(datagram: &[u8]) -> impl Iterator<Item = (Result<Pdu<'_>, ParseError>, &[u8])> {
-    let mut rest = datagram;
-    std::iter::from_fn(move || {
-        if rest.is_empty() {
+    Pieces { rest: datagram }
+}
+
+struct Pieces<'a> {
+    rest: &'a [u8],
+}
+
+impl<'a> Iterator for Pieces<'a> {
+    type Item = (Result<Pdu<'a>, ParseError>, &'a [u8]);
+
+    // Returned through memory, a PDU stalls the processor until the last ghost has been written.
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.rest.is_empty() {
             return None;
         }
-        let (result, used) = read(rest);
+        let (result, used) = read(self.rest);
         let piece;
-        (piece, rest) = rest.split_at(rest.len() - skip_padding(&rest[used..], used).len());
+        (piece, self.rest) = self.rest.split_at(self.rest.len() - skip_padding(&self.rest[used..], used).len());
         Some((result, piece))
-    })
+    }
 }
 
 /// A PDU to be changed in place.
@@ -141,7 +152,7 @@ impl<'a> PduMut<'a> {
 }
 
 /// Reads the first PDU, and says how many bytes to move on by.
-#[inline]
+#[inline(always)]
 fn read(bytes: &[u8]) -> (Result<Pdu<'_>, ParseError>, usize) {
     let present = bytes.len();
     let header = match Header::ref_from_prefix(bytes) {

@@ -58,7 +58,7 @@ impl Sieve {
         // Windows copies a socket's state into a new handle, so this is made last.
         let handle = socket.try_clone_std()?;
         handle.set_nonblocking(true)?;
-        socket::enlarge(&SockRef::from(&handle), Socket::set_recv_buffer_size);
+        socket::enlarge(&SockRef::from(&handle), Socket::set_recv_buffer_size, socket::RECEIVE_BUFFER);
         let index = binding.device.as_ref().and_then(|(_, index)| *index);
         let addresses = interfaces.iter().map(if_addrs::Interface::ip).collect();
         Ok((handle, Self { socket, local: binding.local, index, addresses, has_warned: false }))

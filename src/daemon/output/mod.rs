@@ -72,16 +72,21 @@ async fn take_frames(
     wanted: &Cell<bool>,
 ) -> io::Result<()> {
     let mut ticks = Ticks::new(observer.clock, output.rate.period());
+    let mut list = Vec::new();
     loop {
         ticks.tick().await;
         if wanted.get() {
             let take = move |observer: &Observer| {
                 let asked = observer.now();
-                let ghosts = observer.ghosts(Query::First { limit: usize::MAX, own: output.own });
-                (asked, ghosts.iter().map(status::view).collect())
+                let ghosts = observer.ghosts_in(Query::First { limit: usize::MAX, own: output.own }, list);
+                (Frame::new((asked, ghosts.iter().map(status::view).collect())), ghosts)
             };
-            frames.send_replace(observer.ask(take).await.into());
+            let frame;
+            (frame, list) = observer.ask(take).await;
+            frames.send_replace(frame);
             wanted.set(false);
+        } else if frames.is_closed() {
+            list = Vec::new();
         }
     }
 }

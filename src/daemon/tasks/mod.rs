@@ -4,6 +4,7 @@ mod bursts;
 pub mod disk;
 pub mod feed;
 pub mod monitor;
+mod own_traffic;
 pub mod owner;
 mod port;
 pub mod router;
@@ -11,4 +12,4 @@ mod thread;
 mod throttle;
 mod tunnel;
 
-pub use self::{thread::Threads, throttle::Throttle};
+pub use self::{own_traffic::OwnTraffic, thread::Threads, throttle::Throttle};

@@ -12,7 +12,12 @@ use std::{
 
 use tokio::sync::{broadcast, mpsc, oneshot, watch};
 
-use super::{disk, port::Port, tunnel::TunnelPort};
+use super::{
+    disk,
+    own_traffic::{Next, OwnTraffic},
+    port::Port,
+    tunnel::TunnelPort,
+};
 use crate::{
     core::{
         batch::Batch,
@@ -24,7 +29,7 @@ use crate::{
         },
     },
     daemon::{
-        net::{Clock, Listener, Pacer, Timer},
+        net::{Clock, Listener, Timer},
         sockets::LinkSockets,
     },
 };
@@ -43,7 +48,8 @@ const FINDINGS_PERIOD: Duration = Duration::from_millis(100);
 pub enum Request {
     /// A command that has no answer.
     Command(Command),
-    Snapshot(Query, oneshot::Sender<Vec<GhostSnapshot>>),
+    /// See [`Command::Snapshot`].
+    Snapshot(Query, Vec<GhostSnapshot>, oneshot::Sender<Vec<GhostSnapshot>>),
     Learned(oneshot::Sender<RuleBase>),
 }
 
@@ -64,13 +70,6 @@ pub struct LinkStatus {
     /// Datagrams that could not be sent.
     pub unsent: u64,
     pub peers: Vec<PeerStatus>,
-}
-
-/// The owner's PDUs on their way in, and the emptied batches on their way back.
-#[derive(Debug)]
-pub struct OwnTraffic {
-    pub bursts: mpsc::Receiver<Batch>,
-    pub spare: mpsc::Sender<Batch>,
 }
 
 /// All that the task needs to start.
@@ -114,9 +113,6 @@ struct Task {
     /// The source addresses of what we send.
     sources: Vec<SocketAddr>,
     pause: Duration,
-    pacer: Pacer,
-    /// The owner's next burst waits until then.
-    paced_until: Option<Time>,
     timer: Timer,
     /// Who waits for each answer, in the order asked.
     snapshots: VecDeque<oneshot::Sender<Vec<GhostSnapshot>>>,
@@ -135,8 +131,6 @@ impl Task {
             tunnels,
             sources: Vec::new(),
             pause: if forwards { FORWARDING_PAUSE } else { Listener::PAUSE },
-            pacer: Pacer::default(),
-            paced_until: None,
             snapshots: VecDeque::new(),
             learned: VecDeque::new(),
             renew_findings: Time::ZERO,
@@ -159,8 +153,7 @@ impl Task {
         if is_ready {
             return Poll::Ready(());
         }
-        let due = self.parts.router.poll_timeout().into_iter().chain(self.paced_until).min();
-        due.map_or(Poll::Pending, |due| self.timer.poll(cx, due))
+        self.parts.router.poll_timeout().map_or(Poll::Pending, |due| self.timer.poll(cx, due))
     }
 
     async fn work(&mut self) {
@@ -172,30 +165,27 @@ impl Task {
         if !has_backlog && self.is_due(now) {
             self.parts.router.handle_timeout(now);
         }
-        if let Some(until) = self.paced_until.take_if(|until| *until <= now) {
-            self.pacer.resumed(now, until);
-        }
         self.transmit(now);
         self.publish(now);
 
-        let is_busy = is_behind || self.is_due(now);
         let pause = self.pause;
         let is_streaming = self.listeners().fold(false, |any, listener| listener.is_streaming(pause) | any);
-        if is_streaming && !is_behind {
-            self.gather();
+        let held_until = self.parts.own.held_until();
+        let has_cause_to_rest = is_streaming || held_until.is_some();
+        if has_cause_to_rest && !is_behind {
+            self.rest(held_until.unwrap_or(Time::MAX).min(self.parts.clock.now() + pause));
         }
-        if is_streaming || is_busy {
+        if has_cause_to_rest || is_behind || self.is_due(now) {
             // Lets the runtime learn which other sockets have become ready.
             tokio::task::yield_now().await;
         }
     }
 
-    /// Lets the next batch gather. The time is spent on any sweep or snapshot that is due, and else asleep.
+    /// Waits for a batch to gather, or for the pacer. The time goes to any sweep or snapshot that is due, and else to sleep.
     ///
-    /// The sleep blocks the thread on purpose: an async one would leave the sockets in the poller, to
-    /// wake it for every datagram, at ten times the cost.
-    fn gather(&mut self) {
-        let end = self.parts.clock.now() + self.pause;
+    /// The sleep blocks the thread on purpose. An async one would leave the sockets in the poller, to wake it
+    /// for every datagram at ten times the cost, and would end a millisecond late, which is longer than it lasts.
+    fn rest(&mut self, end: Time) {
         let mut now = self.parts.clock.now();
         while now < end && self.is_due(now) {
             self.parts.router.handle_timeout(now);
@@ -216,9 +206,9 @@ impl Task {
     fn take_request(&mut self, request: Request) {
         let command = match request {
             Request::Command(command) => command,
-            Request::Snapshot(query, reply) => {
+            Request::Snapshot(query, list, reply) => {
                 self.snapshots.push_back(reply);
-                Command::Snapshot(query)
+                Command::Snapshot(query, list)
             }
             Request::Learned(reply) => {
                 self.learned.push_back(reply);
@@ -228,29 +218,29 @@ impl Task {
         self.parts.router.handle_command(self.parts.clock.now(), command);
     }
 
-    /// Sends the owner's bursts, as fast as the pacer allows. Returns whether anything happened.
+    /// Sends the owner's bursts, as fast as the pacer allows. Returns whether there is work.
     fn send_own(&mut self, cx: &mut Context<'_>) -> bool {
-        let mut count = 0;
-        while count < BURSTS && self.paced_until.is_none() && !self.is_ending {
-            let Poll::Ready(burst) = self.parts.own.bursts.poll_recv(cx) else { break };
-            count += 1;
-            match burst {
-                Some(burst) => self.send_burst(burst),
-                None => self.is_ending = true,
+        for count in 0..BURSTS {
+            let now = self.parts.clock.now();
+            match self.parts.own.poll_next(cx, now) {
+                Poll::Pending => return count > 0,
+                Poll::Ready(Next::Burst(burst)) => self.send_burst(now, burst),
+                Poll::Ready(Next::Held) => break,
+                Poll::Ready(Next::End) => {
+                    self.is_ending = true;
+                    break;
+                }
             }
         }
-        count > 0
+        true
     }
 
-    fn send_burst(&mut self, mut burst: Batch) {
-        let now = self.parts.clock.now();
+    fn send_burst(&mut self, now: Time, burst: Batch) {
         burst
             .iter()
             .for_each(|(_, datagram)| self.parts.router.handle_datagram(now, LinkId::OWN, OWN_SENDER, datagram));
         self.transmit(now);
-        self.paced_until = self.pacer.sent(self.parts.clock.now(), burst.len() as u32);
-        burst.clear();
-        let _ = self.parts.own.spare.try_send(burst);
+        self.parts.own.sent(self.parts.clock.now(), burst);
     }
 
     /// Records and routes each listener's batch.
@@ -300,6 +290,10 @@ impl Task {
     }
 
     fn publish(&mut self, now: Time) {
+        let renews_findings = now >= self.renew_findings;
+        if renews_findings {
+            self.renew_findings = now + FINDINGS_PERIOD;
+        }
         let Parts { router, disk, status, .. } = &self.parts;
         status.send_modify(|status| {
             status.counts = router.counts();
@@ -317,8 +311,7 @@ impl Task {
             }
             status.offered_to_disk = disk.as_ref().map_or(0, |disk| disk.offered);
             status.refused_by_disk = disk.as_ref().map_or(0, |disk| disk.refused.count());
-            if now >= self.renew_findings {
-                self.renew_findings = now + FINDINGS_PERIOD;
+            if renews_findings && !status.findings.iter().eq(router.findings()) {
                 status.findings = router.findings().cloned().collect();
             }
         });
