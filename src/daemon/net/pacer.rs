@@ -1,11 +1,21 @@
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use crate::core::motion::Time;
 
 /// The time that an ordinary receiver is taken to need for each datagram.
 const READ_TIME: Duration = Duration::from_micros(5);
-/// Datagrams that may wait for it. Its socket holds 256, and one more burst must fit.
+/// Datagrams that may wait for it. Its socket holds 230 to 256, and one more burst must fit.
 const BACKLOG: u32 = 128;
+/// Bursts that may wait without pauses being rationed: so short a queue does not hold the rate back.
+const SHORT_QUEUE: usize = 16;
+/// How long a receiver's host may keep it from reading at all.
+const STALL: Duration = Duration::from_millis(6);
+/// Traffic is light while its datagrams are this far apart on average: a full backlog and a burst to each [`STALL`].
+const LIGHT_SPACING: Duration = Duration::from_micros(30);
+/// About the time over which that average is taken, which is longer than a tick.
+const LIGHT_MEMORY: Duration = Duration::from_millis(20);
+/// Bursts that may wait while traffic still counts as light.
+const LIGHT_QUEUE: usize = 3;
 /// The most time spent in pauses at a stretch. Past this, being late is worse than a loss.
 const MAX_PAUSING: Duration = Duration::from_millis(100);
 /// Over a longer time, pauses take at most one part in this many, so they set no limit on the rate.
@@ -29,39 +39,78 @@ impl Bucket {
         self.full_at - now + tokens <= self.capacity
     }
 
-    /// Takes tokens, whether or not it has them. An earlier overdraft is forgiven.
-    fn take(&mut self, now: Time, tokens: Duration) {
+    /// Takes tokens whether or not it has them, and says whether it had. An earlier overdraft is forgiven.
+    fn take(&mut self, now: Time, tokens: Duration) -> bool {
+        let had = self.has(now, tokens);
         self.full_at = now + (self.full_at - now).min(self.capacity) + tokens;
+        had
+    }
+}
+
+/// The last bursts, back to the one that makes them more than a [`BACKLOG`]: when each went, and its datagrams.
+#[derive(Debug, Default)]
+struct Recent {
+    bursts: VecDeque<(Time, u32)>,
+    datagrams: u32,
+}
+
+impl Recent {
+    /// Adds a burst. Returns when the oldest went, if they are more than a backlog.
+    fn push(&mut self, now: Time, datagrams: u32) -> Option<Time> {
+        self.bursts.push_back((now, datagrams));
+        self.datagrams += datagrams;
+        while let Some((_, oldest)) = self.bursts.pop_front_if(|(_, oldest)| self.datagrams - *oldest > BACKLOG) {
+            self.datagrams -= oldest;
+        }
+        self.bursts.front().map(|&(time, _)| time).filter(|_| self.datagrams > BACKLOG)
     }
 }
 
 /// Spaces bursts of datagrams, so that they do not overflow a receiver with the usual socket buffer.
+///
+/// Light traffic is spaced for a receiver that stalls, and heavier traffic for one that keeps reading.
+/// Traffic that no such receiver could read is not held back for long.
 #[derive(Debug)]
 pub struct Pacer {
     /// The room in such a receiver's socket.
     receiver: Bucket,
     /// The time that may still be spent in pauses.
     pauses: Bucket,
+    /// It runs dry when the traffic is not light.
+    light: Bucket,
+    recent: Recent,
 }
 
 impl Default for Pacer {
     fn default() -> Self {
-        Self { receiver: Bucket::new(READ_TIME * BACKLOG), pauses: Bucket::new(MAX_PAUSING * (PAUSE_SHARE - 1)) }
+        Self {
+            receiver: Bucket::new(READ_TIME * BACKLOG),
+            pauses: Bucket::new(MAX_PAUSING * (PAUSE_SHARE - 1)),
+            light: Bucket::new(LIGHT_MEMORY),
+            recent: Recent::default(),
+        }
     }
 }
 
 impl Pacer {
-    /// Counts a burst of up to [`BATCH`](super::BATCH) `datagrams` that has just been sent. Returns
-    /// the time before which the next should not go, if it must wait.
-    pub fn sent(&mut self, now: Time, datagrams: u32) -> Option<Time> {
-        let had_room = self.receiver.has(now, READ_TIME * datagrams);
-        self.receiver.take(now, READ_TIME * datagrams);
+    /// Counts a burst of up to [`BATCH`](super::BATCH) `datagrams` that has just been sent, with so many
+    /// more bursts `waiting`. Returns the time before which the next should not go, if it must wait.
+    pub fn sent(&mut self, now: Time, datagrams: u32, waiting: usize) -> Option<Time> {
+        self.wait_for_reading(now, datagrams, waiting).max(self.wait_for_stall(now, datagrams, waiting))
+    }
+
+    fn wait_for_reading(&mut self, now: Time, datagrams: u32, waiting: usize) -> Option<Time> {
+        let had_room = self.receiver.take(now, READ_TIME * datagrams);
         let deadline = self.receiver.full_at;
         let cost = (deadline - now) * PAUSE_SHARE;
-        (!had_room && self.pauses.has(now, cost)).then(|| {
-            self.pauses.take(now, cost);
-            deadline
-        })
+        let pauses = !had_room && (waiting <= SHORT_QUEUE || self.pauses.has(now, cost) && self.pauses.take(now, cost));
+        pauses.then_some(deadline)
+    }
+
+    fn wait_for_stall(&mut self, now: Time, datagrams: u32, waiting: usize) -> Option<Time> {
+        let is_light = self.light.take(now, LIGHT_SPACING * datagrams) && waiting <= LIGHT_QUEUE;
+        let deadline = self.recent.push(now, datagrams)? + STALL;
+        (is_light && deadline > now).then_some(deadline)
     }
 
     /// Notes the end of a pause, so that a coarse timer makes pauses fewer and does not limit the rate.

@@ -56,7 +56,7 @@ impl OwnTraffic {
     }
 
     pub(super) fn sent(&mut self, now: Time, mut burst: Batch) {
-        self.paced_until = self.pacer.sent(now, burst.len() as u32);
+        self.paced_until = self.pacer.sent(now, burst.len() as u32, self.bursts.len());
         burst.clear();
         // An owner that has spares enough can do without this one.
         let _ = self.spare.try_send(burst);

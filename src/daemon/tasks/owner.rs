@@ -37,8 +37,8 @@ use crate::{
 };
 
 /// Entities deactivated at a time at the end, when there is no hurry, and the time between.
-const FAREWELLS: usize = 100;
-const FAREWELL_PERIOD: Duration = Duration::from_millis(2);
+const FAREWELLS: usize = 64;
+const FAREWELL_PERIOD: Duration = Duration::from_millis(3);
 /// Ticks whose times are kept: half a minute, at the usual rate.
 const TIMED_TICKS: usize = 1800;
 /// Late ticks that make an overload. Each that is on time takes one off the count.
