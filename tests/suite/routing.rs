@@ -242,6 +242,24 @@ fn a_large_snapshot_is_taken_in_slices_and_misses_no_ghost() {
 }
 
 #[test]
+fn a_reload_that_removes_thousands_of_parked_entities_spaces_their_deactivations() {
+    let mut node = Node::new(GATEWAY);
+    (1..=5000).for_each(|number| node.hear(at(0.0), 0, SENDER, &mover(number, 0.0, 0.0).to_vec()));
+    node.sent.clear();
+    // The second reload comes in the midst of the first, and changes no link.
+    let narrower = format!("{GATEWAY}out = {{ entity = ['1:1:1'] }}");
+    for t in [10.0, 10.1] {
+        node.wait_until(at(t));
+        node.command(at(t), Command::Reconfigure(Node::settings(&narrower).into()));
+    }
+    node.wait_until(at(11.0));
+    let sent = node.sent_on(1);
+    let ended = sent.iter().flat_map(|(_, datagram)| states(datagram)).filter(|state| state.is_deactivated());
+    assert!(ended.map(|state| state.id.parts()[2]).eq(2..=5000));
+    assert!(sent.windows(200).all(|run| run[199].0.since(run[0].0) > 0.005));
+}
+
+#[test]
 fn a_reloaded_filter_reaches_parked_entities_at_once() {
     let only = |number: u8| format!("{{ entity = ['1:1:{number}'] }}");
     let out = |keys: &str, number| format!("{GATEWAY}{keys}out = {}", only(number));

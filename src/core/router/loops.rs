@@ -245,6 +245,11 @@ impl LoopGuard {
         self.homes.insert(key, Home { origin, is_vacant: false, is_paused: false, contest: None });
     }
 
+    /// Where an entity is taken from.
+    pub fn origin(&self, key: Key) -> Option<Origin> {
+        self.homes.get(&key).map(|home| home.origin)
+    }
+
     /// Where an entity is taken from, unless it is known to be silent there.
     pub fn home(&self, key: Key) -> Option<Origin> {
         self.homes.get(&key).filter(|home| !home.is_paused).map(|home| home.origin)

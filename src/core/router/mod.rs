@@ -30,6 +30,7 @@ use foldhash::HashSet;
 use self::{
     link::{Context, Link},
     loops::{LoopGuard, Origin},
+    reload::Refiltering,
     snapshot::Job,
     tunnels::Tunnels,
 };
@@ -144,6 +145,7 @@ pub struct Router {
     jobs: VecDeque<Job>,
     next_sweep: Time,
     sweeping: Option<SweepPlace>,
+    refiltering: Refiltering,
     /// What is left of a filtered datagram.
     filtered: Vec<u8>,
 }
@@ -166,6 +168,7 @@ impl Router {
             jobs: VecDeque::new(),
             next_sweep: Time::ZERO,
             sweeping: None,
+            refiltering: Refiltering::default(),
             filtered: Vec::new(),
             settings,
         }
@@ -235,6 +238,9 @@ impl Router {
         if now >= self.next_sweep && self.jobs.front().is_none_or(|job| !job.has_begun()) {
             self.sweep(now);
         }
+        if self.refiltering.poll_timeout().is_some_and(|due| due <= now) {
+            self.refilter(now);
+        }
         self.handle_tunnel_timeouts(now);
         let mut context =
             Context { now, receiver: &self.receiver, strategies: &mut self.strategies, tunnels: &mut self.tunnels };
@@ -264,6 +270,7 @@ impl Router {
             .iter()
             .filter_map(Link::poll_timeout)
             .chain(self.tunnels.poll_timeout())
+            .chain(self.refiltering.poll_timeout())
             .chain(job)
             .chain(has_memory.then_some(self.next_sweep))
             .min()

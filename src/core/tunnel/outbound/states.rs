@@ -128,12 +128,16 @@ impl States {
         self.last_reading = Some(source.reading());
         let heard = Heard::new(source, Ticks::at(report.heard).min(now));
         let gap = known.map(|slot| heard.since(&self.entities[slot].latest));
+        // A reload offers the latest state again, which says nothing of its source's life since.
+        let is_repeat = known.map(|slot| &self.entities[slot]).is_some_and(|entity| {
+            gap == Some(0.0) && !entity.gone && heard.source.has_motion_of(&entity.latest.source)
+        });
         let (slot, shows_life) = match known {
             Some(slot) => (slot, self.entities[slot].hear(heard, report.sender)),
             None if self.slots.len() == MAX_SLOTS => return false,
             None => (self.insert(Entity::new(key, heard, Senders::new(report.sender))), true),
         };
-        if shows_life {
+        if shows_life && !is_repeat {
             self.entities[slot].silent_at = silent_at(report, gap);
         }
         self.wake_at(slot, now);
