@@ -3,7 +3,7 @@
 use std::{
     io::{IsTerminal, stdout},
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Result;
@@ -30,6 +30,8 @@ use crate::{
 
 /// Entities listed in the closing JSON.
 const MAX_LISTED: usize = 1000;
+/// Signals this close together are one request. Programs such as `timeout` signal both a process and its group.
+const SIGNAL_ECHO: Duration = Duration::from_millis(300);
 
 #[derive(Debug, clap::Args)]
 #[group(skip)]
@@ -294,7 +296,8 @@ async fn stop(daemon: Daemon, signals: &mut Signals, tabled: bool, records: bool
         let (status, stopped) = daemon.stop();
         let _ = done.send(Ending { closing: Closing { status, alive }, board, stopped });
     });
-    let second_signal = async { while signals.next().await != Request::Stop {} };
+    let began = Instant::now();
+    let second_signal = async { while signals.next().await != Request::Stop || began.elapsed() < SIGNAL_ECHO {} };
     tokio::select! {
         biased;
         ending = ending => Ok(ending?),

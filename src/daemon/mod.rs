@@ -68,9 +68,15 @@ impl Daemon {
     /// learning. Returns the keys whose changes need a restart.
     pub async fn reload(&mut self, new: &Config) -> Result<Vec<String>> {
         let mut has_new_key = false;
-        for new in links::plan(new, self.options)? {
-            if let Some(link) = self.links.iter_mut().find(|link| link.leads_to_the_same_place(&new)) {
-                has_new_key |= link.reload(new.routing);
+        let mut planned = links::plan(new, self.options)?;
+        for link in &mut self.links {
+            match planned.iter().position(|new| link.leads_to_the_same_place(new)) {
+                Some(index) => has_new_key |= link.reload(planned.remove(index).routing),
+                // Settings that were meant for another address could let through what this one must not have.
+                None => tracing::warn!(
+                    "the config has no link at the address of {}, so it keeps its old filters and thresholds until a restart",
+                    link.routing.name
+                ),
             }
         }
         let routing = Command::Reconfigure(links::routing(new, self.options, &self.links).into());

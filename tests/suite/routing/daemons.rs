@@ -107,6 +107,7 @@ fn a_reload_never_gives_one_link_the_filter_of_another() {
     folder.write(&format!("{page}.toml"), format!("{network}{open}"));
     daemon.reload();
     daemon.wait_for("need a restart");
+    assert_has(daemon.log(), "no link at the address of gateway, so it keeps its old filters");
     far.send_to(&other_pdu(26, &[1; 8]), ("127.0.0.1", port)).unwrap();
     let links = eventually("the PDU", || {
         Some(get(page, "/api/status")["links"].clone()).filter(|links| links[2]["sent"]["pdus"] == 1)
@@ -149,6 +150,19 @@ fn a_second_signal_ends_a_recording_on_a_stalled_disk_and_says_how_much_is_lost(
     record.signal("INT");
     record.ends_with(4);
     assert_has(record.log(), "3 datagrams are missing");
+}
+
+#[test]
+#[cfg(unix)]
+fn two_signals_at_once_are_one_clean_stop() {
+    let (folder, (_far, address)) = (Folder::new(), socket());
+    let boats = "[learning]\nsave = 'rules.toml'\n[[entity]]\nmotion = 'boat'\ncount = 500";
+    folder.write("a.toml", format!("[network]\naddress = '{address}'\n{boats}"));
+    let mut daemon = folder.start("reckond run a.toml --json", "starting");
+    folder.write("stop.sh", format!("kill -INT {0}; kill -TERM {0} || true", daemon.id()));
+    folder.run("sh stop.sh");
+    assert_has(daemon.ends_with(0), "pdus_sent");
+    assert!(folder.path("rules.toml").exists());
 }
 
 #[test]
