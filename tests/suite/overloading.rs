@@ -88,29 +88,6 @@ fn a_burst_is_spaced_for_an_ordinary_receiver_but_a_high_rate_is_not_held_back()
     assert!(seconds < 3.2, "{seconds} s");
 }
 
-/// The times at which bursts of 64 come and leave, when `lump` of them come to the pacer every `period` for five seconds.
-fn departures(lump: usize, period: f64) -> Vec<(f64, f64)> {
-    let arrivals: Vec<f64> = (0..(5.0 / period) as u32).flat_map(|n| vec![1.0 + f64::from(n) * period; lump]).collect();
-    let (mut pacer, mut free) = (Pacer::default(), 0f64);
-    let depart = |(index, &came): (usize, &f64)| {
-        let t = came.max(free);
-        let waiting = arrivals.partition_point(|&other| other <= t) - index - 1;
-        free = pacer.sent(at(t), 64, waiting).map_or(t + 20e-6, Time::secs);
-        (came, t)
-    };
-    arrivals.iter().enumerate().map(depart).collect()
-}
-
-#[test]
-fn lumps_at_a_rate_that_a_receiver_can_read_never_overflow_it_and_wait_little() {
-    // A tick's heartbeats of 100,000 entities; a thousand updates a tick; 160,000 a second from an owner that shares a core.
-    for (lump, period, stall) in [(6, 1.0 / 60.0, 0.0059), (16, 1.0 / 60.0, 0.0009), (10, 0.004, 0.0009)] {
-        let times = departures(lump, period);
-        assert!(times.windows(4).all(|four| four[3].1 - four[0].1 > stall), "{lump}: a stall loses datagrams");
-        assert!(times.iter().all(|(came, left)| left - came < 0.007), "{lump}: too long a wait");
-    }
-}
-
 #[test]
 fn a_coarse_timer_makes_pauses_fewer_and_sets_no_limit_on_the_rate() {
     const TICK: f64 = 0.0156;

@@ -76,6 +76,8 @@ pub struct Listener {
     drops: Drops,
     /// When the rate was last estimated, and the datagrams since.
     recent: (Time, usize),
+    /// Whether that rate would fill much of a socket during a pause.
+    is_flooded: bool,
     /// Datagrams that a socket holds.
     capacity: usize,
 }
@@ -114,6 +116,7 @@ impl Listener {
             ceded: inlet.ceded,
             drops: inlet.drops,
             recent: (clock.now(), 0),
+            is_flooded: false,
             capacity: inlet.buffer / FOOTPRINT,
         })
     }
@@ -164,7 +167,14 @@ impl Listener {
         let now = self.options.clock.now();
         let (since, count) = std::mem::replace(&mut self.recent, (now, 0));
         let expected = count as f64 * pause.as_secs_f64() / now.since(since);
+        // A few datagrams that happen to come close together are no flood.
+        self.is_flooded = expected >= self.capacity as f64 / 4.0 && count > 2;
         expected > 2.0 && expected < self.capacity as f64 / 4.0
+    }
+
+    /// Whether a pause for any cause might lose datagrams, by the last [`is_streaming`](Self::is_streaming).
+    pub fn is_flooded(&self) -> bool {
+        self.is_flooded
     }
 
     /// Brings the sockets into line with the route. Only the first of a run of failures is an error.

@@ -8,17 +8,16 @@ const READ_TIME: Duration = Duration::from_micros(5);
 const BACKLOG: u32 = 128;
 /// Bursts that may wait without pauses being rationed: so short a queue does not hold the rate back.
 const SHORT_QUEUE: usize = 16;
-/// How long a receiver's host may keep it from reading at all.
-const STALL: Duration = Duration::from_millis(6);
-/// Traffic is light while its datagrams are this far apart on average: a full backlog and a burst to each [`STALL`].
-const LIGHT_SPACING: Duration = Duration::from_micros(30);
+/// Traffic is light while its datagrams are this far apart on average. It is then spaced by as much, which
+/// lets a receiver be kept from its processor for 6 ms.
+const LIGHT_SPACING: Duration = Duration::from_micros(32);
 /// About the time over which that average is taken, which is longer than a tick.
 const LIGHT_MEMORY: Duration = Duration::from_millis(20);
 /// Bursts that may wait while traffic still counts as light.
 const LIGHT_QUEUE: usize = 3;
 /// The most time spent in pauses at a stretch. Past this, being late is worse than a loss.
 const MAX_PAUSING: Duration = Duration::from_millis(100);
-/// Over a longer time, pauses take at most one part in this many, so they set no limit on the rate.
+/// While a longer queue lasts, pauses take at most one part in this many, so they set no limit on the rate.
 const PAUSE_SHARE: u32 = 3;
 /// A pause may end this late on any system. If it ends later, its lateness counts as time spent in pauses.
 const USUAL_LATENESS: Duration = Duration::from_millis(2);
@@ -39,11 +38,9 @@ impl Bucket {
         self.full_at - now + tokens <= self.capacity
     }
 
-    /// Takes tokens whether or not it has them, and says whether it had. An earlier overdraft is forgiven.
-    fn take(&mut self, now: Time, tokens: Duration) -> bool {
-        let had = self.has(now, tokens);
+    /// Takes tokens, whether or not it has them. An earlier overdraft is forgiven.
+    fn take(&mut self, now: Time, tokens: Duration) {
         self.full_at = now + (self.full_at - now).min(self.capacity) + tokens;
-        had
     }
 }
 
@@ -55,14 +52,18 @@ struct Recent {
 }
 
 impl Recent {
-    /// Adds a burst. Returns when the oldest went, if they are more than a backlog.
-    fn push(&mut self, now: Time, datagrams: u32) -> Option<Time> {
+    fn push(&mut self, now: Time, datagrams: u32) {
         self.bursts.push_back((now, datagrams));
         self.datagrams += datagrams;
         while let Some((_, oldest)) = self.bursts.pop_front_if(|(_, oldest)| self.datagrams - *oldest > BACKLOG) {
             self.datagrams -= oldest;
         }
-        self.bursts.front().map(|&(time, _)| time).filter(|_| self.datagrams > BACKLOG)
+    }
+
+    /// If they are more than a backlog, when they will all have been read, at `spacing` each.
+    fn read_by(&self, spacing: Duration) -> Option<Time> {
+        let &(oldest, _) = self.bursts.front().filter(|_| self.datagrams > BACKLOG)?;
+        Some(oldest + spacing * self.datagrams)
     }
 }
 
@@ -72,8 +73,6 @@ impl Recent {
 /// Traffic that no such receiver could read is not held back for long.
 #[derive(Debug)]
 pub struct Pacer {
-    /// The room in such a receiver's socket.
-    receiver: Bucket,
     /// The time that may still be spent in pauses.
     pauses: Bucket,
     /// It runs dry when the traffic is not light.
@@ -84,7 +83,6 @@ pub struct Pacer {
 impl Default for Pacer {
     fn default() -> Self {
         Self {
-            receiver: Bucket::new(READ_TIME * BACKLOG),
             pauses: Bucket::new(MAX_PAUSING * (PAUSE_SHARE - 1)),
             light: Bucket::new(LIGHT_MEMORY),
             recent: Recent::default(),
@@ -96,21 +94,23 @@ impl Pacer {
     /// Counts a burst of up to [`BATCH`](super::BATCH) `datagrams` that has just been sent, with so many
     /// more bursts `waiting`. Returns the time before which the next should not go, if it must wait.
     pub fn sent(&mut self, now: Time, datagrams: u32, waiting: usize) -> Option<Time> {
-        self.wait_for_reading(now, datagrams, waiting).max(self.wait_for_stall(now, datagrams, waiting))
-    }
-
-    fn wait_for_reading(&mut self, now: Time, datagrams: u32, waiting: usize) -> Option<Time> {
-        let had_room = self.receiver.take(now, READ_TIME * datagrams);
-        let deadline = self.receiver.full_at;
+        self.light.take(now, LIGHT_SPACING * datagrams);
+        self.recent.push(now, datagrams);
+        let deadline = self.recent.read_by(READ_TIME).filter(|&deadline| deadline > now)?;
+        if waiting <= SHORT_QUEUE {
+            return Some(deadline);
+        }
         let cost = (deadline - now) * PAUSE_SHARE;
-        let pauses = !had_room && (waiting <= SHORT_QUEUE || self.pauses.has(now, cost) && self.pauses.take(now, cost));
-        pauses.then_some(deadline)
+        self.pauses.has(now, cost).then(|| {
+            self.pauses.take(now, cost);
+            deadline
+        })
     }
 
-    fn wait_for_stall(&mut self, now: Time, datagrams: u32, waiting: usize) -> Option<Time> {
-        let is_light = self.light.take(now, LIGHT_SPACING * datagrams) && waiting <= LIGHT_QUEUE;
-        let deadline = self.recent.push(now, datagrams)? + STALL;
-        (is_light && deadline > now).then_some(deadline)
+    /// A later time for the next burst, which stands only while the traffic stays light. So ask again during the wait.
+    pub fn light_deadline(&self, now: Time, waiting: usize) -> Option<Time> {
+        let is_light = waiting <= LIGHT_QUEUE && self.light.has(now, Duration::ZERO);
+        self.recent.read_by(LIGHT_SPACING).filter(|_| is_light)
     }
 
     /// Notes the end of a pause, so that a coarse timer makes pauses fewer and does not limit the rate.

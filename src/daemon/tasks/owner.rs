@@ -39,6 +39,8 @@ use crate::{
 /// Entities deactivated at a time at the end, when there is no hurry, and the time between.
 const FAREWELLS: usize = 64;
 const FAREWELL_PERIOD: Duration = Duration::from_millis(3);
+/// A larger fleet goes in this many rounds, since a system that is shutting down may allow only five seconds.
+const FAREWELL_ROUNDS: usize = 1400;
 /// Ticks whose times are kept: half a minute, at the usual rate.
 const TIMED_TICKS: usize = 1800;
 /// Late ticks that make an overload. Each that is on time takes one off the count.
@@ -281,12 +283,13 @@ impl Task {
         if count > 100 * FAREWELLS {
             tracing::info!("deactivating {count} entities, slowly enough for every receiver");
         }
+        let each_round = FAREWELLS.max(count.div_ceil(FAREWELL_ROUNDS));
         let mut rounds = Ticks::new(self.parts.clock, FAREWELL_PERIOD);
         let mut any_left = true;
         while any_left {
             rounds.tick().await;
             let now = self.parts.clock.now();
-            any_left = self.with_fleet(|fleet, out| fleet.shut_down(now, FAREWELLS, out));
+            any_left = self.with_fleet(|fleet, out| fleet.shut_down(now, each_round, out));
             self.send_all().await;
         }
         // The last status shows the entities as they were before this.

@@ -168,17 +168,24 @@ impl Task {
         self.transmit(now);
         self.publish(now);
 
-        let pause = self.pause;
-        let is_streaming = self.listeners().fold(false, |any, listener| listener.is_streaming(pause) | any);
-        let held_until = self.parts.own.held_until();
-        let has_cause_to_rest = is_streaming || held_until.is_some();
-        if has_cause_to_rest && !is_behind {
-            self.rest(held_until.unwrap_or(Time::MAX).min(self.parts.clock.now() + pause));
+        let is_behind = is_behind || self.tunnels.iter().any(|tunnel| tunnel.is_behind);
+        let rests_until = self.rests_until().filter(|_| !is_behind);
+        if let Some(end) = rests_until {
+            self.rest(end);
         }
-        if has_cause_to_rest || is_behind || self.is_due(now) {
+        if rests_until.is_some() || is_behind || self.parts.own.held_until().is_some() || self.is_due(now) {
             // Lets the runtime learn which other sockets have become ready.
             tokio::task::yield_now().await;
         }
+    }
+
+    /// When a rest should end, if a stream or the pacer calls for one and every socket can afford it.
+    fn rests_until(&mut self) -> Option<Time> {
+        let pause = self.pause;
+        let is_streaming = self.listeners().fold(false, |any, listener| listener.is_streaming(pause) | any);
+        let is_flooded = self.listeners().any(|listener| listener.is_flooded());
+        let end = self.parts.own.held_until().or(is_streaming.then_some(Time::MAX)).filter(|_| !is_flooded)?;
+        Some(end.min(self.parts.clock.now() + pause))
     }
 
     /// Waits for a batch to gather, or for the pacer. The time goes to any sweep or snapshot that is due, and else to sleep.

@@ -34,6 +34,8 @@ pub(super) struct TunnelPort {
     /// A dialler has none until it knows the address, and so its family.
     socket: Option<UdpSocket>,
     addresses: Option<mpsc::Receiver<SocketAddr>>,
+    /// Whether the last poll may have left packets in the socket.
+    pub is_behind: bool,
     pub trouble: Throttle,
 }
 
@@ -43,11 +45,12 @@ impl TunnelPort {
             Opened::Accepting(socket) => (Some(UdpSocket::from_std(socket)?), None),
             Opened::Dialling(destination) => (None, Some(follow(destination)?)),
         };
-        Ok(Self { link, socket, addresses, trouble: Throttle::default() })
+        Ok(Self { link, socket, addresses, is_behind: false, trouble: Throttle::default() })
     }
 
     /// Gives the router the packets that have come. Returns whether anything happened.
     pub fn poll(&mut self, cx: &mut Context<'_>, router: &mut Router, clock: Clock) -> bool {
+        self.is_behind = false;
         if let Some(Poll::Ready(Some(address))) = self.addresses.as_mut().map(|addresses| addresses.poll_recv(cx)) {
             match self.open_towards(address) {
                 Ok(()) => router.set_address(self.link, address),
@@ -66,6 +69,7 @@ impl TunnelPort {
                 Poll::Pending => return count > 0,
             }
         }
+        self.is_behind = true;
         true
     }
 
