@@ -142,6 +142,8 @@ pub struct LinkStatus {
     pub looped: u64,
     /// Datagrams that could not be sent.
     pub send_errors: u64,
+    /// Events that did not cross a tunnel because it was down.
+    pub missed_events: u64,
     /// What became of the states that were thinned on their way out.
     pub thinning: ThinningCounts,
     /// The daemons that a tunnel is connected to.
@@ -151,7 +153,7 @@ pub struct LinkStatus {
 
 impl LinkStatus {
     pub(super) fn new(label: LinkLabel, counts: LinkCounts, unsent: u64, [rate_in, rate_out]: [Rate; 2]) -> Self {
-        let LinkCounts { received, sent, filtered_in, filtered_out, looped, thinning } = counts;
+        let LinkCounts { received, sent, filtered_in, filtered_out, looped, missed_events, thinning } = counts;
         Self {
             label,
             received: Flow { pdus: received.pdus, bytes: received.bytes, rate: rate_in, filtered: filtered_in },
@@ -163,6 +165,7 @@ impl LinkStatus {
             },
             looped,
             send_errors: unsent,
+            missed_events,
             thinning,
             peers: None,
         }

@@ -151,7 +151,11 @@ export async function openPage(test, { address }, options = { viewport: { width:
   const context = await browser.newContext(options);
   context.setDefaultTimeout(WAIT);
   context.on("weberror", (error) => faults.push(error.error().stack));
-  context.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load") && faults.push(message.text()));
+  context.on("console", (message) => {
+    // The tests stop daemons and ask for entities that have gone, so a request to the API may fail. No other may.
+    const isExpected = message.text().startsWith("Failed to load") && message.location().url.startsWith(new URL("/api/", address).href);
+    if (message.type() === "error" && !isExpected) faults.push(`${message.text()} (${message.location().url})`);
+  });
   context.on("request", (request) => request.url().startsWith(address) || faults.push(request.url()));
   test.after(() => context.close());
   await context.addInitScript(noteDrawing);

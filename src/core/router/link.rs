@@ -66,6 +66,8 @@ pub struct LinkCounts {
     pub filtered_out: u64,
     /// PDUs that were heard on it after they had come by another path.
     pub looped: u64,
+    /// Events that a tunnel had no peer for, or gave to one that was not heard again.
+    pub missed_events: u64,
     /// The states that were thinned on their way out.
     pub thinning: ThinningCounts,
 }
@@ -125,6 +127,8 @@ pub(super) struct Link {
     pub counts: LinkCounts,
     /// The tunnel's peer that it leads to, if any.
     pub peer: Option<PeerLink>,
+    /// Whether it is a tunnel with no peers. Each peer has a link of its own.
+    pub is_down: bool,
     outbound: Filter,
     /// What the filter leaves of a state and its Attribute PDUs.
     filtered: Vec<u8>,
@@ -140,6 +144,7 @@ impl Link {
             inbound: Filter::new(settings.inbound.clone()),
             counts: LinkCounts::default(),
             peer: None,
+            is_down: matches!(settings.role, Role::Tunnel(_)),
             outbound: Filter::new(settings.outbound.clone()),
             filtered: Vec::new(),
             thinner: Thinner::default(),
@@ -209,6 +214,9 @@ impl Link {
 
     fn encode(&mut self, origin: Origin, from: Option<&LinkSettings>, item: Item<'_>, context: &mut Context<'_>) {
         if let Role::Tunnel(_) = self.settings.role {
+            if let (true, Item::Other(bytes)) = (self.is_down, item) {
+                self.counts.missed_events += wire::events(bytes).count() as u64;
+            }
             return self.counts.sent += context.tunnels.send(context.now, self.peer, item);
         }
         let Some(thinning) = self.settings.thinning(from) else {

@@ -23,7 +23,7 @@ use crate::core::{
     owner,
     predict::Strategies,
     receiver::{Ghost, Key},
-    wire::{self, Pdu},
+    wire,
 };
 
 /// Entities with a learner on one link, at some 15 kB each. Any more keep their source's rates.
@@ -108,7 +108,7 @@ impl Thinner {
         sources: impl Fn(Key) -> Option<&'a Ghost>,
         queue: &mut Queue,
     ) {
-        for event in wire::split(bytes).flatten().filter(Pdu::is_event) {
+        for event in wire::events(bytes) {
             let named = event.entities().filter_map(|id| sources(Key { exercise: event.header.exercise, id }));
             for source in named.filter(|source| !source.is_stale(now)) {
                 self.make_up(source, now, false, queue);

@@ -185,7 +185,10 @@ impl Router {
                     }
                 }
                 tunnel::Event::Silence(id, key) => self.pass_silence_on(now, tunnel, id, key),
-                tunnel::Event::Down(id, failure) => self.remove_peer(now, tunnel, id, &failure),
+                tunnel::Event::Down(id, failure, missed_events) => {
+                    self.links[tunnel.0].counts.missed_events += missed_events;
+                    self.remove_peer(now, tunnel, id, &failure);
+                }
                 tunnel::Event::Refused(address, failure) => {
                     let name = &self.settings.links[tunnel.0].name;
                     self.report_tunnel(now, Kind::Tunnel, address, 1, format!("{name} cannot connect: {failure}"));
@@ -212,6 +215,8 @@ impl Router {
         let mut link = Link::new(self.settings.links[peer.tunnel.0].clone(), Default::default());
         tracing::info!(link = link.settings.name, "connected to {}", peer.address);
         link.peer = Some(peer);
+        link.is_down = false;
+        self.links[peer.tunnel.0].is_down = false;
         let is_mended = |sender: SocketAddr| sender.ip() == peer.address.ip();
         self.diagnosis.retain(|finding| finding.kind != Kind::Tunnel || !finding.sender.is_some_and(is_mended));
         let vacant = (self.settings.links.len()..self.links.len()).find(|&index| self.links[index].peer.is_none());
@@ -252,6 +257,8 @@ impl Router {
     fn remove_peer(&mut self, now: Time, tunnel: LinkId, id: PeerId, failure: &Failure) {
         let Some((link, peer)) = self.find_peer(tunnel, id) else { return };
         self.links[link.0].peer = None;
+        let has_peers = self.peer_links(tunnel).next().is_some();
+        self.links[tunnel.0].is_down = !has_peers;
         self.guard.vacate(link);
         let counts = self.links[link.0].counts;
         add(&mut self.links[tunnel.0].counts, counts);

@@ -44,8 +44,8 @@ pub enum Event {
     Datagram(PeerId, Vec<u8>),
     /// The source of one of a peer's entities has missed a heartbeat, and the entity is not being restated.
     Silence(PeerId, Key),
-    /// A peer is no more.
-    Down(PeerId, Failure),
+    /// A peer is no more. So many events were given to it after it was last heard.
+    Down(PeerId, Failure, u64),
     /// A handshake with this address failed.
     Refused(SocketAddr, Failure),
 }
@@ -307,7 +307,10 @@ impl Endpoint {
                 (Some(now.shifted(if at_once { 0.0 } else { REDIAL_AFTER })), peer.pacer);
         }
         let is_unanswered = self.dialler.is_some() && !peer.has_answered() && !peer.connection.is_drained();
-        self.events.push_back(if was_up { Event::Down(id, failure) } else { Event::Refused(peer.address(), failure) });
+        self.events.push_back(match was_up {
+            true => Event::Down(id, failure, peer.unanswered_events),
+            false => Event::Refused(peer.address(), failure),
+        });
         // There is no one to say goodbye to.
         if is_unanswered && let Some(entry) = self.entries.remove(&id) {
             self.quic.handle_event(entry.handle, EndpointEvent::drained());

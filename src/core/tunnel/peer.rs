@@ -55,6 +55,8 @@ pub struct Peer {
     /// When an authentic packet last came, and the count of QUIC frames that shows it.
     pub(super) heard: Time,
     frames_heard: u64,
+    /// Events that it has been given since, which are lost if the connection ends.
+    pub(super) unanswered_events: u64,
     /// Whether that was recent, as of the last timeout.
     alive: bool,
     quic_timeout: Time,
@@ -80,6 +82,7 @@ impl Peer {
             failure: None,
             heard: now,
             frames_heard: 0,
+            unanswered_events: 0,
             alive: true,
             quic_timeout: now,
             transmitted: now,
@@ -154,6 +157,7 @@ impl Peer {
     /// Takes any other PDU, or a piece of a datagram that cannot be read.
     pub fn handle_other(&mut self, now: Time, bytes: &[u8]) {
         self.statistics.sent.count_plain(bytes.len());
+        self.unanswered_events += wire::events(bytes).count() as u64;
         if let Some(outbound) = self.outbound() {
             outbound.handle_other(now, bytes);
         }
@@ -204,6 +208,7 @@ impl Peer {
         let frames = frames.acks + frames.ping + frames.datagram + frames.stream + frames.crypto;
         if frames != std::mem::replace(&mut self.frames_heard, frames) {
             self.heard = now;
+            self.unanswered_events = 0;
             self.statistics.received.wire_bytes += (size + headers(self.address())) as u64;
         }
         self.receive(now);

@@ -14,6 +14,8 @@ pub use attachment::Attachment;
 pub use events::{Collision, Descriptor, Detonation, DetonationResult, Event, Fire, Location, ShotIds};
 pub use fields::{Algorithm, EntityId, EntityType, Force, IdPattern, Marking, ModelId, Pattern, TypePattern};
 pub use layout::{Articulation, EntityState, EntityStateUpdate, Header, Record, Vector};
+#[cfg(feature = "daemon")]
+pub(crate) use pdu::events;
 pub use pdu::{Body, EntityPdu, ParseError, Pdu, PduMut, pieces, split};
 pub use stamp::Stamp;
 

@@ -76,6 +76,12 @@ pub fn split(datagram: &[u8]) -> impl Iterator<Item = Result<Pdu<'_>, ParseError
     pieces(datagram).map(|(pdu, _)| pdu)
 }
 
+/// The [events](Pdu::is_event) of a datagram.
+#[cfg(feature = "daemon")]
+pub(crate) fn events(datagram: &[u8]) -> impl Iterator<Item = Pdu<'_>> {
+    split(datagram).flatten().filter(Pdu::is_event)
+}
+
 /// As [`split`], with the bytes of each and its padding. Joined, they are the datagram again.
 #[inline]
 pub fn pieces(datagram: &[u8]) -> impl Iterator<Item = (Result<Pdu<'_>, ParseError>, &[u8])> {

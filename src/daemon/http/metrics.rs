@@ -96,9 +96,10 @@ fn encode_links(links: &[LinkStatus], encoder: &mut DescriptorEncoder<'_>) -> st
             }
         }
     }
-    let whole: [(&str, &str, Count<LinkStatus>); 4] = [
+    let whole: [(&str, &str, Count<LinkStatus>); 5] = [
         ("link_looped_pdus", "PDUs dropped because they had come by another path", |link| link.looped),
         ("link_send_errors", "Datagrams that could not be sent on a link", |link| link.send_errors),
+        ("link_missed_events", "Events that did not cross a tunnel because it was down", |link| link.missed_events),
         ("link_states_dropped", "States that thinning kept off a link", |link| link.thinning.dropped),
         ("link_states_added", "States that thinning added on a link", |link| link.thinning.added),
     ];

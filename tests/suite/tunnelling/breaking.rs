@@ -103,6 +103,21 @@ fn events_outlast_a_short_break() {
 }
 
 #[test]
+fn every_event_either_crosses_a_long_break_or_is_counted_as_missed() {
+    let mut exercise = Exercise::pair();
+    let missed =
+        |exercise: &Exercise| exercise.network.sites[NEAR].router.links().nth(Site::TUNNEL.0).unwrap().1.missed_events;
+    for second in 0..50u16 {
+        exercise.set_loss(if (10..40).contains(&second) { 1.0 } else { 0.0 });
+        exercise.send(NEAR, second.into(), &other_pdu(2, &[second as u8; 84]));
+        exercise.run(f64::from(second + 1));
+        assert!(second >= 20 || missed(&exercise) == 0, "a short break loses none");
+    }
+    assert!((30..35).contains(&missed(&exercise)), "{}", missed(&exercise));
+    assert_eq!(exercise.others(HUB).len() as u64 + missed(&exercise), 50);
+}
+
+#[test]
 fn ghosts_time_out_in_a_30_second_break_and_come_back_after_it() {
     let mut exercise = Exercise::pair();
     exercise.circle(&[HUB, NEAR], 0..10);
@@ -168,11 +183,54 @@ fn parked_entities_outlast_a_crash_and_a_quick_restart_of_the_dialler() {
 
 #[test]
 fn a_parked_entity_whose_heartbeats_stop_is_not_kept_alive() {
+    let (last, _) = *with_a_silent_entity(100.0).states_of(HUB, 1).last().unwrap();
+    assert!((10.0..16.2).contains(&last), "{last}");
+}
+
+/// A tunnel whose parked entity, at the dialler's site, had its last heartbeat at 10 s.
+fn with_a_silent_entity(until: f64) -> Exercise {
     let mut exercise = Exercise::pair();
     [0.0, 5.0, 10.0].into_iter().for_each(|t| exercise.send(NEAR, t, &mover(1, t, 0.0).to_vec()));
-    exercise.run(100.0);
-    let (last, _) = *exercise.states_of(HUB, 1).last().unwrap();
-    assert!((10.0..16.2).contains(&last), "{last}");
+    exercise.run(until);
+    exercise
+}
+
+#[test]
+fn a_reload_does_not_revive_a_silent_entity() {
+    for reloaded in [12.0, 30.0] {
+        let mut exercise = with_a_silent_entity(reloaded);
+        let mut settings = Site::settings(exercise.end(NEAR));
+        settings.links[1].outbound = toml::from_str("pdu-type = [1]").unwrap();
+        exercise.network.sites[NEAR].router.handle_command(at(reloaded), Command::Reconfigure(settings.into()));
+        exercise.run(100.0);
+        assert!(exercise.states_of(HUB, 1).last().unwrap().0 < 16.2, "{reloaded}");
+    }
+}
+
+#[test]
+fn a_silent_entity_that_a_reload_filters_out_ends_here_and_not_at_its_own_site() {
+    let mut exercise = with_a_silent_entity(30.0);
+    let mut settings = Site::settings(exercise.end(HUB));
+    settings.filter = toml::from_str("entity = ['1:1:2']").unwrap();
+    exercise.network.sites[HUB].router.handle_command(at(30.0), Command::Reconfigure(settings.into()));
+    exercise.run(32.0);
+    assert!(exercise.states_of(HUB, 1).last().unwrap().1.is_deactivated());
+    assert_eq!(exercise.heard(NEAR).count(), 0);
+}
+
+#[test]
+fn a_simulator_that_restarts_with_its_entity_in_the_same_place_but_changed_is_no_echo() {
+    let turned = edited(mover(1, 17.0, 0.0), |state| state.angles = DVec3::Z.into());
+    let mut armed = mover(1, 17.0, 0.0);
+    armed.records.push(wire::Articulation { parameter: 4107, value: 1.0, parent: 0 }.into());
+    let moving = edited(mover(1, 17.0, 0.0), |state| state.velocity = (DVec3::X * 5.0).into());
+    for changed in [turned, armed, moving] {
+        let mut exercise = with_a_silent_entity(17.0);
+        let restarted = SocketAddr::new(SENDER.ip(), SENDER.port() + 1);
+        exercise.network.sites[NEAR].router.handle_datagram(at(17.0), Site::NETWORK, restarted, &changed.to_vec());
+        exercise.run(17.5);
+        assert!(exercise.states_of(HUB, 1).last().unwrap().0 > 17.0, "{changed:?}");
+    }
 }
 
 #[test]

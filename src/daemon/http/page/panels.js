@@ -18,7 +18,7 @@ function traffic(pdus, bytes) {
 }
 
 /** @param {import("./world.js").Link} link */
-function describeLink({ name, address, direction, received, sent, looped, thinning, peers }) {
+function describeLink({ name, address, direction, received, sent, looped, missed_events: missed, thinning, peers }) {
   const count = (/** @type {number} */ number) => number.toLocaleString("en");
   /** @param {import("./world.js").Flow} flow */
   const way = (flow) => `${traffic(flow.pdus_per_second, flow.bytes_per_second)} · ${count(flow.pdus)} in all`;
@@ -29,6 +29,7 @@ function describeLink({ name, address, direction, received, sent, looped, thinni
     received.filtered + sent.filtered > 0 && ["Filtered", `${count(received.filtered)} in, ${count(sent.filtered)} out`],
     thinning.heard > 0 && ["Thinned", `${count(thinning.heard)} states to ${count(thinning.heard - thinning.dropped + thinning.added)}`],
     looped > 0 && ["By a second path", count(looped)],
+    missed > 0 && ["Missed while down", counted(missed, "event")],
     peers?.length === 0 && ["Peer", "not connected"],
   ]);
   return [element("h4", name), element("dl", ...pairs, ...(peers ?? []).flatMap(describePeer))];

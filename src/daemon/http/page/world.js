@@ -59,7 +59,7 @@ const MAX_LEAD = 1.5;
  * @typedef {{pdus: number, pdus_per_second: number, bytes_per_second: number, filtered: number}} Flow
  * @typedef {{heard: number, dropped: number, added: number}} Thinning
  * @typedef {{address: string, saving: number, round_trip: number, loss: number, position_threshold: number, orientation_threshold: number, dropped_audio: number, dropped_other: number, dropped_events: number}} Peer
- * @typedef {{name: string, address: string, direction: string, received: Flow, sent: Flow, looped: number, thinning: Thinning, peers?: Peer[]}} Link
+ * @typedef {{name: string, address: string, direction: string, received: Flow, sent: Flow, looped: number, missed_events: number, thinning: Thinning, peers?: Peer[]}} Link
  * @typedef {{uptime: number, network: string, pdus_sent: number, bytes_sent: number, pdus_received: number, bytes_received: number, kernel_drops: number | null, saving: number | null, links: Link[], findings: Finding[]}} Status
  */
 
