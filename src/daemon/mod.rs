@@ -7,6 +7,7 @@ pub mod net;
 mod clients;
 pub mod config;
 pub mod status;
+mod yielding;
 
 mod entities;
 pub mod links;

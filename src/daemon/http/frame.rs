@@ -13,6 +13,7 @@ use crate::{
     daemon::{
         net::Clock,
         status::{EntitySnapshot, Status},
+        yielding::yielding,
     },
     files::format::{TypeName, type_name},
 };
@@ -55,9 +56,14 @@ struct Frame {
     period: f64,
     /// The name of each entity type in the rows.
     types: BTreeMap<EntityType, TypeName>,
+    #[serde(serialize_with = "rows")]
     entities: Vec<Row>,
     #[serde(flatten)]
     more: serde_json::Map<String, serde_json::Value>,
+}
+
+fn rows<S: serde::Serializer>(rows: &[Row], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(yielding(rows))
 }
 
 /// The frame as JSON, and how long to use it. `clock` gives the `time` and the `epoch` of a scene that has none.
@@ -66,7 +72,7 @@ pub(super) fn build(scene: &dyn Scene, clock: Clock) -> (String, Duration) {
     more.entry("time").or_insert(clock.now().secs().into());
     more.entry("epoch").or_insert(clock.epoch().secs().into());
     let types = entities.iter().map(|entity| entity.ghost.state.entity_type).map(|of| (of, type_name(of))).collect();
-    let entities: Vec<Row> = entities.iter().map(row).collect();
+    let entities: Vec<Row> = yielding(&entities).map(row).collect();
     let period = MIN_PERIOD.max(PERIOD_PER_ENTITY * entities.len() as u32);
     let frame = Frame { status, period: period.as_secs_f64(), types, entities, more };
     (serde_json::to_string(&frame).unwrap_or_default(), period)

@@ -20,6 +20,7 @@ use super::{
     sockets::UdpAndTcp,
     status,
     tasks::Throttle,
+    yielding::yielding,
 };
 use crate::{
     core::{batch::Batch, receiver::Key, router::Query},
@@ -79,7 +80,7 @@ async fn take_frames(
             let take = move |observer: &Observer| {
                 let asked = observer.now();
                 let ghosts = observer.ghosts_in(Query::First { limit: usize::MAX, own: output.own }, list);
-                (Frame::new((asked, ghosts.iter().map(status::view).collect())), ghosts)
+                (Frame::new((asked, yielding(&ghosts).map(status::view).collect())), ghosts)
             };
             let frame;
             (frame, list) = observer.ask(take).await;
@@ -97,7 +98,7 @@ async fn send_datagrams(mut sender: Sender, mut subscription: Subscription) -> i
     loop {
         match subscription.next().await? {
             Update::Frame(frame) => {
-                let shown = frame.1.iter().filter(|view| subscription.shows(view));
+                let shown = yielding(&frame.1).filter(|view| subscription.shows(view));
                 shown.for_each(|view| batch.push_with((), |out| write_line(view, out)));
             }
             Update::News(news) => batch.push_with((), |out| write_news(&news, out)),
@@ -155,12 +156,15 @@ async fn write_frame(
     text: &mut Vec<u8>,
 ) -> io::Result<()> {
     let (now, views) = &**frame;
-    for piece in views.chunks(PIECE) {
+    for (index, view) in yielding(views).enumerate() {
         match tacview {
-            Some(writer) => piece.iter().try_for_each(|view| writer.write(view, text))?,
-            None => piece.iter().filter(|view| subscription.shows(view)).for_each(|view| write_line(view, text)),
+            Some(writer) => writer.write(view, text)?,
+            None if subscription.shows(view) => write_line(view, text),
+            None => {}
         }
-        flush(output, text).await?;
+        if (index + 1).is_multiple_of(PIECE) {
+            flush(output, text).await?;
+        }
     }
     if let Some(writer) = tacview {
         let living: HashSet<Key> = views.iter().map(View::key).collect();
