@@ -13,15 +13,12 @@ use reckond::{
 };
 
 use crate::{
-    Folder, Running,
-    load::{self, CLOCK_MASK},
-    measure::{against_peer, cpu, myself, note, number, percentile, report, scaling},
+    Folder, Running, load,
+    measure::{against_peer, cpu, median_round, myself, note, number, percentile, report, scaling},
     process::{free_port, socket},
 };
 
 const RATE: f64 = 50_000.0;
-/// A virtual machine's speed shifts from one minute to the next, so rivals take turns.
-const ROUNDS: usize = 3;
 
 fn outlet(port: u16) -> Outlet {
     Outlet::open(&toml::from_str(&format!("address = '127.0.0.1:{port}'")).unwrap()).unwrap()
@@ -51,7 +48,7 @@ pub fn costs() {
     let relay = |folder: &Folder, port: u16, far: &str| {
         folder.start(&format!("{} peer-relay {port} {far}", myself()), "listening")
     };
-    let mut rounds = [(); ROUNDS].map(|()| {
+    let round = || {
         [
             cost(10_000, true, gateway("thin = false")),
             cost(10_000, true, relay),
@@ -60,9 +57,8 @@ pub fn costs() {
             cost(10_000, false, gateway("")),
             cost(10_000, false, gateway("rates = 'fitted'")),
         ]
-    });
-    rounds.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
-    let [passing, relaying, large, small, thinning, fitting] = rounds[ROUNDS / 2];
+    };
+    let [passing, relaying, large, small, thinning, fitting] = median_round(3, round, |&cost| cost);
     against_peer("CPU to pass a PDU on, at 50,000 a second from 10,000 entities", passing, relaying, 0.5);
     against_peer("The same, thinning, when every state must pass", large, relaying, 0.5);
     against_peer("The same, thinning, when most states are dropped", thinning, relaying, 0.5);
@@ -134,9 +130,7 @@ fn arrivals(inlet: Inlet, skipped: f64) -> Vec<f64> {
                 let Some(Ok(wire::Pdu { body: wire::Body::State(state, _), .. })) = wire::split(datagram).next() else {
                     continue;
                 };
-                delays.push(
-                    ((arrived.wall.nanos() / 1000 - i64::from(state.appearance.get())) & CLOCK_MASK) as f64 / 1000.0,
-                );
+                delays.push(load::millis_since(state.appearance.get(), arrived.wall.nanos() / 1000));
             }
             if !listener.is_full() {
                 std::thread::sleep(Duration::from_millis(10));

@@ -10,11 +10,18 @@ use reckond::{
 };
 
 /// An entity's appearance holds the microsecond at which its PDU was sent, modulo this.
-pub const CLOCK_MASK: i64 = (1 << 21) - 1;
+const CLOCK_MASK: i64 = (1 << 21) - 1;
 /// PDUs in a row of one kind.
 const RUN: u64 = 64;
 /// Ten runs, of which the first has articulations.
 const BLOCK: u64 = 10 * RUN;
+
+/// The milliseconds from the clock in an appearance to a time in microseconds. They can be just under zero, for a
+/// datagram that came during a read and is dated by its start.
+pub fn millis_since(appearance: u32, micros: i64) -> f64 {
+    const EARLIEST: i64 = -1000;
+    (((micros - i64::from(appearance) - EARLIEST) & CLOCK_MASK) + EARLIEST) as f64 / 1000.0
+}
 
 pub struct Traffic {
     entities: u64,

@@ -16,6 +16,15 @@ pub fn fastest(tries: u32, mut work: impl FnMut()) -> f64 {
     (0..tries).map(timed).fold(f64::MAX, f64::min)
 }
 
+/// Of some rounds, the one whose ratio of its first rival's cost to its second's is the median. A virtual
+/// machine's speed shifts from one minute to the next, so rivals take turns.
+pub fn median_round<T, const N: usize>(rounds: usize, round: impl Fn() -> [T; N], cost: impl Fn(&T) -> f64) -> [T; N] {
+    let mut results: Vec<_> = (0..rounds).map(|_| round()).collect();
+    let ratio = |result: &[T; N]| cost(&result[0]) / cost(&result[1]);
+    results.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+    results.swap_remove(rounds / 2)
+}
+
 /// The CPU seconds that all of a process's threads have used.
 pub fn cpu(process: &Running) -> f64 {
     let threads = std::fs::read_dir(format!("/proc/{}/task", process.id())).unwrap().flatten();

@@ -5,7 +5,7 @@ use reckond::motion::DVec3;
 use crate::{
     Running,
     hosts::Hosts,
-    measure::{against_peer, cpu, growth, load, myself, note, number, pause, peak_memory, report},
+    measure::{against_peer, cpu, growth, load, median_round, myself, note, number, pause, peak_memory, report},
 };
 
 /// Updates in each tick of the sending benchmark.
@@ -28,8 +28,9 @@ pub fn sending() {
     let section = "[[entity]]\nmotion = 'vehicle'\nheartbeat = 0\n";
     let ten = format!("{section}count = 9\n{section}{TURRET}");
     let config = "[learning]\nstrategy = 'rvw'\n".to_string() + &ten.repeat(TICK_ENTITIES as usize / 10);
-    let ours = cost(owner(&hosts, "", &config));
-    let theirs = cost(hosts.start(1, &format!("{} peer-send", myself()), "sending"));
+    let peer = format!("{} peer-send", myself());
+    let round = || [cost(owner(&hosts, "", &config)), cost(hosts.start(1, &peer, "sending"))];
+    let [ours, theirs] = median_round(5, round, |&cost| cost);
     against_peer("CPU to send a PDU, 1,000 to a tick", ours, theirs, 0.25);
 }
 

@@ -8,14 +8,15 @@ use serde_json::Value;
 
 use crate::{
     hosts::Hosts,
-    load::CLOCK_MASK,
-    measure::{against_peer, cpu, growth, load, myself, note, number, pause, peak_memory, percentile, report, scaling},
+    load::millis_since,
+    measure::{
+        against_peer, cpu, growth, load, median_round, myself, note, number, pause, peak_memory, percentile, report,
+        scaling,
+    },
 };
 
 const WATCH: &str = "reckond watch --json --interface e0";
 const FLAT_OUT: f64 = 1e9;
-/// A virtual machine's speed shifts from one minute to the next, so rivals take turns.
-const ROUNDS: usize = 5;
 
 struct Trial {
     sent: f64,
@@ -37,9 +38,7 @@ fn trial(hosts: &Hosts, receiver: &str, entities: u32, rate: f64, seconds: u32) 
 /// Ours, the peer and the limit, from the round whose ratio of ours to the peer is the median.
 fn contest(hosts: &Hosts, rate: f64) -> [Trial; 3] {
     let rivals = [WATCH.into(), format!("{} peer-receive", myself()), format!("{} bare-receive", myself())];
-    let mut rounds = [(); ROUNDS].map(|()| rivals.each_ref().map(|rival| trial(hosts, rival, 10_000, rate, 2)));
-    rounds.sort_by(|[a, a_peer, _], [b, b_peer, _]| (a.cost / a_peer.cost).total_cmp(&(b.cost / b_peer.cost)));
-    rounds.into_iter().nth(ROUNDS / 2).unwrap()
+    median_round(5, || rivals.each_ref().map(|rival| trial(hosts, rival, 10_000, rate, 2)), |trial| trial.cost)
 }
 
 pub fn cost() {
@@ -53,9 +52,8 @@ pub fn cost() {
     let even = contest(&hosts, 100_000.0);
     rows("The same, at an even 100,000 a second", &even, 0.25);
     let delay = |ghost: &Value| {
-        ((((number(&ghost["time"]) - number(&ghost["age"])) * 1e6) as i64 - number(&ghost["appearance"]) as i64)
-            & CLOCK_MASK) as f64
-            / 1000.0
+        let heard = ((number(&ghost["time"]) - number(&ghost["age"])) * 1e6) as i64;
+        millis_since(number(&ghost["appearance"]) as u32, heard)
     };
     let millis = percentile(even[0].closing["alive"].as_array().unwrap().iter().map(delay).collect(), 0.99);
     report(
