@@ -110,6 +110,7 @@ impl Observer {
 
     /// As [`ghosts`](Self::ghosts), in the memory of an earlier answer, which spares the router most of its work.
     pub(super) fn ghosts_in(&self, query: Query, mut list: Vec<GhostSnapshot>) -> Vec<GhostSnapshot> {
+        // The router would clear it too, but must not spend its time on freeing the old ghosts' parts.
         list.clear();
         request(&self.router, |reply| router::Request::Snapshot(query, list, reply)).unwrap_or_default()
     }

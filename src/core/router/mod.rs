@@ -85,7 +85,7 @@ pub struct Transmit<'a> {
 pub enum Command {
     /// Take new filters, thresholds and receiver settings for the same links, and keep ghosts and learning.
     Reconfigure(Box<Settings>),
-    /// Answer with [`Event::Snapshot`]. Answers come in the order asked. The ghosts go into the empty
+    /// Answer with [`Event::Snapshot`]. Answers come in the order asked. The ghosts replace those in the
     /// list that is given: the memory of a new one costs more than filling it.
     Snapshot(Query, Vec<GhostSnapshot>),
     /// Answer with [`Event::Learned`].

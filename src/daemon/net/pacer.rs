@@ -9,7 +9,7 @@ const BACKLOG: u32 = 128;
 /// Bursts that may wait without pauses being rationed: so short a queue does not hold the rate back.
 const SHORT_QUEUE: usize = 16;
 /// Traffic is light while its datagrams are this far apart on average. It is then spaced by as much, which
-/// lets a receiver be kept from its processor for 6 ms.
+/// lets a receiver be kept from its processor for 4 to 6 ms, by the size of the bursts.
 const LIGHT_SPACING: Duration = Duration::from_micros(32);
 /// About the time over which that average is taken, which is longer than a tick.
 const LIGHT_MEMORY: Duration = Duration::from_millis(20);
